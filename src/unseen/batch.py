@@ -1,0 +1,249 @@
+"""Many inputs as separate jobs, on any `concurrent.futures.Executor`."""
+
+import hashlib
+import json
+import multiprocessing
+import os
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .core import storage
+from .core.errors import InputError, about, check_whole
+from .core.files import Source, readable, staging
+from .core.progress import progress
+from .core.result import Result
+from .core.threads import thread_count
+from .core.types import AnyPath
+from .core.version import __version__
+from .io.tables import write_table
+
+__all__ = ["Analysis", "Extra", "Processes", "run", "run_one"]
+
+RESULT, REPORT, SUMMARY = "result.nc", "report.html", "summary.csv"
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What to do with each input: `method(read(path, **reading), **options)`.
+
+    An option that is itself an `Extra` is read where the job runs.
+    """
+
+    read: Callable[..., Any]
+    method: Callable[..., Result]
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def __call__(self, path: Path) -> Result:
+        with about(path.name):
+            measurement = self.read(path, **self.reading)
+            options = {name: v.load(path) if isinstance(v, Extra) else v for name, v in self.options.items()}
+            return self.method(measurement, **options)
+
+    def fingerprint(self) -> str:
+        """Return a hash that changes with the method, any setting, any file they name, or the version."""
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, Path):
+                return Source.of(value).digest if value.exists() else str(value)
+            if callable(value) and hasattr(value, "__qualname__"):
+                return f"{value.__module__}.{value.__qualname__}"
+            return value.tolist() if hasattr(value, "tolist") else getattr(value, "__dict__", repr(value))
+
+        return hashlib.sha256(json.dumps([__version__, vars(self)], default=plain).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Extra:
+    """A second input of a job, such as an impulse response. With no path, it lies in the job's own file."""
+
+    read: Callable[..., Any]
+    path: Path | None = None
+    reading: Mapping[str, Any] = field(default_factory=dict)
+
+    def load(self, own: Path) -> Any:
+        return self.read(self.path or own, **self.reading)
+
+
+def run_one(analysis: Analysis, path: AnyPath, out: AnyPath, *, overwrite: bool = False) -> Result:
+    """Analyse one input, and write its result, report and exports into a folder: all of them, or none.
+
+    The same input's earlier result is replaced. Anything else is replaced only with `overwrite`.
+    """
+    path, out = Path(path), Path(out)
+    earlier = _earlier(path, out, overwrite)
+    result = analysis(path)
+    with staging(out) as scratch:
+        result.write_exports(scratch)
+        result.report(scratch / REPORT)
+        written = sorted(file.name for file in scratch.iterdir())
+        owned = set(json.loads(earlier.get("files", "[]")))
+        check_free([out / name for name in written if name not in owned], overwrite, inputs=[path])
+        job = {"job": analysis.fingerprint(), "files": json.dumps(written)}
+        storage.write(scratch / RESULT, result.instrument, vars(result), **job)
+    for file in out.iterdir():  # An earlier run may have had more modes or layers.
+        if file.name in owned and file.name not in written:
+            file.unlink()
+    return result
+
+
+def run(
+    analysis: Analysis,
+    inputs: Iterable[AnyPath],
+    out: AnyPath,
+    *,
+    executor: Executor | None = None,
+    overwrite: bool = False,
+) -> pd.DataFrame:
+    """Run each input as its own job, into `out/<stem>/`, and return the table that is `out/summary.csv`.
+
+    A job that fails loses only itself. One whose result is there already, from the same input and
+    settings, is skipped.
+
+    Parameters
+    ----------
+    analysis
+        What to do with each input.
+    inputs
+        Files, or folders of frames.
+    out
+        The folder for all results.
+    executor
+        Where the jobs run: `Processes(4)`, a dask client's `get_executor()`, or any other. By default, here.
+    overwrite
+        Replace the results of other inputs.
+    """
+    paths, out = list(dict.fromkeys(Path(path).absolute() for path in inputs)), Path(out).absolute()
+    if not paths:
+        raise InputError("There are no inputs.")
+    if (out / SUMMARY).exists() and b"input,folder,status" not in (out / SUMMARY).read_bytes()[:40]:
+        check_free([out / SUMMARY], overwrite, inputs=paths)
+    names = folder_names(paths)
+    jobs = [
+        partial(_job, analysis, path, out / name, overwrite) for path, name in zip(paths, names, strict=True)
+    ]
+    futures = [executor.submit(job) for job in jobs] if executor else []
+    rows = []
+    try:
+        for place in progress(range(len(jobs)), "Running jobs"):
+            try:
+                outcome = futures[place].result() if futures else jobs[place]()
+            except Exception as error:  # Whatever befell one job, even its worker's death, the rest go on.
+                cause = (
+                    "" if isinstance(error, InputError) else f"{paths[place].name}: {type(error).__name__}: "
+                )
+                outcome = {"status": "failed", "message": f"{cause}{error}"}
+            rows.append({"input": paths[place].name, "folder": names[place]} | outcome)
+    finally:
+        for future in futures:
+            future.cancel()
+    table = pd.DataFrame(rows)
+    with staging(out) as scratch:
+        write_table(scratch / SUMMARY, table)
+    return table
+
+
+def folder_names(paths: list[Path]) -> list[str]:
+    """Name each input's folder by its stem. Where stems are alike, a hash of the path tells them apart."""
+    stems = [path.stem.strip(". ") or "input" for path in paths]
+    uses = Counter(stem.casefold() for stem in [*stems, SUMMARY])
+    return [
+        stem if uses[stem.casefold()] == 1 else f"{stem}-{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+        for stem, path in zip(stems, paths, strict=True)
+    ]
+
+
+def check_free(targets: Iterable[Path], overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse to replace files that are not ours, and never replace an input."""
+    for target in filter(Path.exists, targets):
+        if any(path.exists() and target.samefile(path) for path in inputs):
+            raise InputError(f"{target} is an input, and an output has that name. Choose another --out.")
+        if not overwrite:
+            raise InputError(
+                f"{target} is there already. Choose another --out, or replace it with --overwrite."
+            )
+
+
+class Processes(ThreadPoolExecutor):
+    """A pool of processes in which a death loses only one job. In the standard pool it loses them all."""
+
+    def __init__(self, count: int) -> None:
+        check_whole("jobs", count, 1, 1024)
+        super().__init__(count)
+        self._threads_each = max(thread_count() // count, 1)
+        self._workers: dict[int, ProcessPoolExecutor] = {}
+
+    def submit(self, job: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
+        return super().submit(self._run, partial(job, *arguments, **keywords))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        super().shutdown(wait, cancel_futures=cancel_futures)
+        for worker in list(self._workers.values()):
+            worker.shutdown(wait)
+
+    def _run(self, job: Callable[[], Any]) -> Any:
+        """Each thread minds one process, and replaces it if it dies."""
+        thread = threading.get_ident()
+        if thread not in self._workers:
+            context = multiprocessing.get_context("spawn")
+            self._workers[thread] = ProcessPoolExecutor(1, context, _use_threads, (self._threads_each,))
+        try:
+            return self._workers[thread].submit(job).result()
+        except BrokenExecutor:
+            self._workers.pop(thread).shutdown()
+            raise
+
+
+def _use_threads(count: int) -> None:
+    os.environ["UNSEEN_THREADS"] = str(count)
+
+
+def _earlier(path: Path, out: Path, overwrite: bool) -> dict[str, Any]:
+    """Return the record of the result that this run may replace, or refuse before any work is done."""
+    with about(path.name):
+        if out.exists() and not out.is_dir():
+            raise InputError(f"{out} is a file, and --out must be a folder.")
+        if not (out / RESULT).exists():
+            return {}
+        try:
+            record = storage.read_record(out / RESULT)
+        except InputError:
+            check_free([out / RESULT], overwrite)
+            return {}
+        if (
+            not overwrite
+            and record["input_sha256"] != Source.of(path if path.is_dir() else readable(path)).digest
+        ):
+            raise InputError(
+                f"{out} holds the result of another input ({record['input_name']}, as it then was). "
+                "Choose another --out, or replace it with --overwrite."
+            )
+    return record
+
+
+def _job(analysis: Analysis, path: Path, out: Path, overwrite: bool) -> dict[str, Any]:
+    earlier = _earlier(path, out, overwrite)
+    finished = (
+        earlier.get("job") == analysis.fingerprint()
+        and earlier["input_sha256"] == Source.of(path).digest
+        and all((out / name).exists() for name in json.loads(earlier["files"]))
+    )
+    summary = (
+        storage.read_summary(out / RESULT)
+        if finished
+        else run_one(analysis, path, out, overwrite=overwrite).summary
+    )
+    row: dict[str, Any] = {"status": "skipped" if finished else "done", "message": ""}
+    for name, figure in summary.iterrows():
+        unit = "" if figure.unit == "1" else f" ({figure.unit})"
+        ends = {"": figure.estimate, "_low": figure.low, "_high": figure.high}
+        row |= {f"{name}{end}{unit}": value for end, value in ends.items() if pd.notna(value)}
+    return row

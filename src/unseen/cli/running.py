@@ -1,0 +1,130 @@
+"""What all commands share: where results go, and how one input or many are run and shown."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Group, Parameter
+
+from ..core.errors import InputError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Flag = Annotated[bool, Parameter(negative=())]
+READING = Group("Reading the input", sort_key=1)
+
+
+@Parameter(name="*", group=Group("Output and batches", sort_key=2))
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    """Where results go.
+
+    Parameters
+    ----------
+    out
+        Folder for result.nc, report.html and the exports. Several inputs get a folder each within it.
+    json
+        Print an object keyed by summary row.
+    overwrite
+        Replace another input's result.
+    jobs
+        Run several inputs on this many processes.
+    scheduler
+        Run several inputs on the dask cluster at this address.
+    """
+
+    out: Path
+    json: Flag = False
+    overwrite: Flag = False
+    jobs: int = 1
+    scheduler: str | None = None
+
+
+def keywords(arguments: dict[str, Any], *others: str) -> dict[str, Any]:
+    """Return those of a command's arguments that are keywords of its function."""
+    ours = ("inputs", "reading", "output", "out", "overwrite", *others)
+    return {name: value for name, value in arguments.items() if name not in ours}
+
+
+def run(
+    read: Callable[..., Any],
+    method: Callable[..., Any],
+    inputs: tuple[Path, ...],
+    reading: object,
+    output: Output,
+    **options: Any,
+) -> None:
+    """Run a method on each input, write everything, and show the outcome."""
+    from .. import batch
+
+    if not inputs:
+        raise InputError("Name at least one input.")
+    analysis = batch.Analysis(read, method, vars(reading), options)
+    if len(inputs) == 1 and not output.scheduler:
+        result = batch.run_one(analysis, inputs[0], output.out, overwrite=output.overwrite)
+        if output.json:
+            print_json(result.summary)
+        else:
+            print(result)
+        say(f"Report: {output.out / batch.REPORT}")
+        return
+    with _executor(output) as executor:
+        table = batch.run(analysis, inputs, output.out, executor=executor, overwrite=output.overwrite)
+    if output.json:
+        print_json(table.set_index("folder"))
+    else:
+        print(table[["input", "folder", "status"]].to_string(index=False))
+    say(f"Summary: {output.out / batch.SUMMARY}")
+    if len(failures := table.message[table.status == "failed"]):
+        raise InputError("\n".join([f"{len(failures)} of {len(table)} inputs failed.", *failures]))
+
+
+@contextmanager
+def writing(out: Path, overwrite: bool) -> Iterator[Path]:
+    """Give a folder to write into. Its files reach `out` together, and replace nothing unasked."""
+    import filecmp
+
+    from ..batch import check_free
+    from ..core.files import staging
+
+    with staging(out) as scratch:
+        yield scratch
+        files = sorted(scratch.iterdir())
+        taken = [out / file.name for file in files if (out / file.name).exists()]
+        check_free([file for file in taken if not filecmp.cmp(file, scratch / file.name, False)], overwrite)
+    say("Wrote " + ", ".join(str(out / file.name) for file in files))
+
+
+def print_json(table: Any) -> None:
+    print(json.dumps(table.astype(object).where(table.notna(), None).to_dict("index"), indent=2))
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+@contextmanager
+def _executor(output: Output) -> Iterator["Executor | None"]:
+    from ..batch import Processes
+
+    if output.scheduler:
+        try:
+            from distributed import Client
+
+            client = Client(output.scheduler, timeout=10)
+        except ImportError as error:
+            raise InputError('--scheduler needs the extra "cluster": pip install ".[cluster]".') from error
+        except (OSError, ValueError) as error:
+            raise InputError(f"No dask scheduler answers at {output.scheduler}: {error}") from error
+        with client:
+            yield client.get_executor(pure=False)
+    elif output.jobs == 1:
+        yield None
+    else:
+        with Processes(output.jobs) as pool:
+            yield pool

@@ -1,0 +1,79 @@
+"""The result file: an xarray DataTree in netCDF-4."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .errors import InputError, about, parsing
+from .files import Source, readable, write_whole
+from .types import AnyPath
+from .version import __version__
+
+FORMAT = 1
+INSTRUMENTS = ("particles", "lidar", "ridges")
+
+
+def write(path: AnyPath, instrument: str, fields: dict[str, Any], **extra: str) -> None:
+    """Store a result's fields. Attributes hold only numbers and text, so the rest goes in as JSON."""
+    record = {
+        "format": FORMAT,
+        "version": __version__,
+        "instrument": instrument,
+        "method": fields["method"],
+        "settings": json.dumps(fields["settings"]),
+        "diagnostics": json.dumps(fields["diagnostics"]),
+        "input_name": fields["source"].name,
+        "input_sha256": fields["source"].digest,
+    }
+    table = fields["summary"]
+    summary = xr.Dataset(
+        {name: ("quantity", np.array(column.tolist())) for name, column in table.items()},
+        {"quantity": np.array(table.index.tolist())},
+    )
+    groups = {"/": xr.Dataset(attrs=record | extra), "summary": summary, "data": fields["data"]}
+    if fields["posterior"] is not None:
+        groups["posterior"] = fields["posterior"]
+    # HDF5 does not recover from a full disk, so the file is built in memory.
+    write_whole(path, xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf"))
+
+
+def read_record(path: AnyPath) -> dict[str, Any]:
+    """Return what a result file says of itself, without reading its arrays."""
+    with about(Path(path).name):
+        with parsing("a result"), xr.open_dataset(readable(path), engine="h5netcdf") as root:
+            record = dict(root.attrs)
+        if isinstance(record.get("format"), np.integer) and record["format"] > FORMAT:
+            raise InputError(
+                f"It is in format {record['format']}, written by unseen {record.get('version')}. "
+                f"This is unseen {__version__}, which reads up to format {FORMAT}. Upgrade unseen."
+            )
+        if record.get("instrument") not in INSTRUMENTS:
+            raise InputError("This is not a result of unseen.")
+    return record
+
+
+def read_summary(path: AnyPath) -> pd.DataFrame:
+    group = xr.load_dataset(path, engine="h5netcdf", group="summary")
+    index = pd.Index(group["quantity"].values.tolist(), name="quantity")
+    return pd.DataFrame({name: column.values.tolist() for name, column in group.items()}, index)
+
+
+def read(path: AnyPath) -> tuple[str, dict[str, Any]]:
+    """Return the instrument's name and the fields of its result."""
+    record = read_record(path)
+    with about(Path(path).name), parsing("a result"):
+        with xr.open_datatree(path, engine="h5netcdf", decode_timedelta=False, decode_times=False) as tree:
+            groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
+        return record["instrument"], {
+            "method": record["method"],
+            "summary": read_summary(path),
+            "data": groups["data"],
+            "posterior": groups.get("posterior"),
+            "diagnostics": tuple(json.loads(record["diagnostics"])),
+            "settings": json.loads(record["settings"]),
+            "source": Source(record["input_name"], record["input_sha256"]),
+        }

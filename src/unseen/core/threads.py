@@ -1,0 +1,66 @@
+"""Spread independent pieces of work over threads. The pieces never depend on the number of threads."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+
+from .errors import InputError
+from .progress import progress
+
+Piece = TypeVar("Piece")
+Outcome = TypeVar("Outcome")
+THREAD_NAME = "unseen-piece"
+
+
+def thread_count() -> int:
+    """Return UNSEEN_THREADS, or else the number of cores that this process may use."""
+    asked = os.environ.get("UNSEEN_THREADS") or str(numba.config.NUMBA_DEFAULT_NUM_THREADS)
+    if not asked.isdecimal() or int(asked) < 1:
+        raise InputError(f"UNSEEN_THREADS is {asked!r}; it must be a whole number of at least 1.")
+    return int(asked)
+
+
+@cache
+def _native_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS from starting threads of its own: on our small matrices they only get in the way."""
+    with _native_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+def in_threads(work: Callable[[Piece], Outcome], pieces: Iterable[Piece], label: str = "") -> list[Outcome]:
+    """Return work(piece) for each piece, in order. With a label, long work shows its progress."""
+    pieces = list(pieces)
+    threads = min(thread_count(), len(pieces))
+    if threads <= 1 or threading.current_thread().name.startswith(THREAD_NAME):
+        return [work(piece) for piece in progress(pieces, label)]
+    pool = ThreadPoolExecutor(threads, thread_name_prefix=THREAD_NAME)
+    try:
+        futures = [pool.submit(work, piece) for piece in pieces]
+        return [future.result() for future in progress(futures, label)]
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def spans(length: int, size: int) -> list[slice]:
+    """Cut range(length) into equal slices of at most `size`."""
+    count = max(1, -(-length // max(size, 1)))
+    return [slice(i * length // count, (i + 1) * length // count) for i in range(count)]
+
+
+def widened(span: slice, margin: int, length: int) -> tuple[slice, slice]:
+    """Return the span with a margin on each side, and where the span lies within that."""
+    start = max(span.start - margin, 0)
+    return slice(start, min(span.stop + margin, length)), slice(span.start - start, span.stop - start)

@@ -1,0 +1,21 @@
+"""Depth and colour from a few photons a pixel."""
+
+from .irf import Irf, gaussian_irf
+from .matched import matched_filter
+from .published import stochastic_em
+from .reading import read, read_irf
+from .result import Result
+from .scan import Scan
+from .simulation import simulate
+
+__all__ = [
+    "Irf",
+    "Result",
+    "Scan",
+    "gaussian_irf",
+    "matched_filter",
+    "read",
+    "read_irf",
+    "simulate",
+    "stochastic_em",
+]

@@ -1,0 +1,89 @@
+"""The impulse response: when the photons of each band come back, relative to the depth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.arrays import check_each, numeric
+from ..core.errors import InputError, check_positive
+from ..core.types import Floats
+
+FWHM_PER_SD = 2.3548
+MOST_BANDS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Irf:
+    """Samples of shape (bands, samples), each band summing to 1. Sample k lies at first + k * spacing."""
+
+    samples: Floats
+    first: float = 0.0
+    spacing: float = 1.0
+
+    @property
+    def lags(self) -> Floats:
+        return self.first + self.spacing * np.arange(self.samples.shape[1])
+
+    @property
+    def width(self) -> float:
+        """The standard deviation of a Gaussian as wide at half height, averaged over the bands."""
+        padded = np.pad(self.samples, ((0, 0), (1, 1)))
+        above = padded / padded.max(axis=1, keepdims=True) - 0.5
+        left, right = above[:, :-1], above[:, 1:]
+        share = (np.maximum(left, 0) + np.maximum(right, 0)) / (abs(left) + abs(right) + 1e-12)
+        return float(share.sum(axis=1).mean() * self.spacing / FWHM_PER_SD)
+
+    def density(self, lag: Floats) -> Floats:
+        """Return each band's photons per unit of time at some lags, shape (bands, lags)."""
+        knots = self.first + self.spacing * np.arange(-1, self.samples.shape[1] + 1)
+        return np.array([np.interp(lag, knots, np.pad(band, 1)) / self.spacing for band in self.samples])
+
+    def support(self, lost: float = 1e-4) -> tuple[float, float]:
+        """Return the lags between which all but a small share of every band lies."""
+        below = self.samples.cumsum(axis=1)
+        first, last = np.argmax(below > lost, axis=1).min(), np.argmax(below > 1 - lost, axis=1).max()
+        return float(self.lags[first] - self.spacing), float(self.lags[last] + self.spacing)
+
+    def no_finer_than(self, tick: float) -> "Irf":
+        """A pulse narrower than the clock's tick is seen only through whole ticks."""
+        if self.spacing >= tick or self.width > 0.7 * tick:
+            return self
+        low, high = self.support()
+        lags = tick * np.arange(np.floor(low / tick), np.ceil(high / tick) + 1)
+        edges = np.r_[lags - tick / 2, lags[-1] + tick / 2]
+        below = [
+            np.interp(edges, self.lags + self.spacing / 2, band.cumsum(), left=0) for band in self.samples
+        ]
+        return Irf(np.diff(below, axis=1), lags[0], tick)
+
+
+def gaussian_irf(fwhm: float) -> Irf:
+    """Return one Gaussian band, whose peak marks the depth.
+
+    Parameters
+    ----------
+    fwhm
+        Full width at half maximum, in the scan's unit of time.
+    """
+    check_positive(fwhm=fwhm)
+    z = np.linspace(-4.5, 4.5, 181)
+    shape, sd = np.exp(-(z**2) / 2), fwhm / FWHM_PER_SD
+    return Irf((shape / shape.sum())[None], z[0] * sd, (z[1] - z[0]) * sd)
+
+
+def as_irf(irf: Irf | ArrayLike) -> Irf:
+    """Check an array of shape (bands, samples), or (samples,) for one band."""
+    if isinstance(irf, Irf):
+        return irf
+    if irf is None:
+        raise InputError("This method needs the impulse response. Give --irf FILE, or --fwhm for a Gaussian.")
+    samples = np.atleast_2d(numeric("irf", irf)).astype(float)
+    if samples.ndim != 2 or not samples.size or len(samples) > min(MOST_BANDS, samples.shape[1]):
+        raise InputError(
+            f"irf has shape {samples.shape}; it must be (bands, samples), up to {MOST_BANDS} bands."
+        )
+    check_each("irf", samples, np.isfinite(samples) & (samples >= 0), "it must be finite and not negative")
+    if not samples.any(axis=1).all():
+        raise InputError("A band of the impulse response is all zero.")
+    return Irf(samples / samples.sum(axis=1, keepdims=True))

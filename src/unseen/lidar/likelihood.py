@@ -1,0 +1,130 @@
+"""The Poisson model: counts ~ Poisson(background * ambient(t) + Σ reflectivity * pulse(t - delay)).
+
+Reflectivity is in expected photons for each band, and background in expected photons over the period.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.kernels import kernel
+from ..core.threads import in_threads, spans
+from ..core.types import Floats, Ints
+from .window import FINE, Window
+
+CELLS_AT_ONCE = 150_000  # Few enough to stay in the processor's cache.
+LEAST_LOG = -27.0  # No label is ruled out by more, so that products of a few stay within single precision.
+LEVEL_RATIO = 1.6  # Ambient levels this close share one table of gains.
+
+
+def log_likelihood(window: Window, pixels: slice, reflectivity: Floats, background: Floats) -> Floats:
+    """Return Σ log(1 + signal / background) over each pixel's photons, for each label.
+
+    Subtract the summed reflectivity, and that is the log odds of a surface there against none.
+    """
+    rung = np.round(np.log(window.ambient / window.ambient.max()) / np.log(LEVEL_RATIO)).astype(int)
+    _, level = np.unique(rung, return_inverse=True)
+    ambient = (np.bincount(level, window.ambient) / np.bincount(level)).astype(np.float32)
+    tables = (window.taps[:, None, ::-1] / ambient[:, None]).reshape(len(window.taps), -1)
+    contrast = (reflectivity / background[:, None]).astype(np.float32)
+    scores = np.empty((len(contrast), len(window.labels)), np.float32)
+    starts = window.starts[pixels.start : pixels.stop + 1]
+    for part in spans(len(scores), CELLS_AT_ONCE // tables.shape[1]):
+        gain = contrast[part] @ tables
+        gain += 1
+        gain = np.log(gain, out=gain).reshape(len(gain), len(ambient), -1)
+        _correlate(
+            starts[part.start :], window.times, window.counts, gain, level, window.labels, scores[part]
+        )
+    return scores
+
+
+def relative(scores: Floats) -> Floats:
+    """Turn log likelihoods, in place, into likelihoods whose largest in each pixel is 1."""
+    scores -= scores.max(axis=-1, keepdims=True)
+    return np.asarray(np.exp(np.maximum(scores, LEAST_LOG, out=scores), out=scores))
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a surface makes of its pixel's photons."""
+
+    photons: Floats  # (pixel, band): how many it expects are its own.
+    score: Floats  # The slope of the log likelihood in its delay.
+
+
+def claim(window: Window, delay: Floats, reflectivity: Floats, background: Floats) -> Claim:
+    """Share each photon between the bands and the background, in proportion to their rates."""
+    delay, reflectivity, background = (
+        np.ascontiguousarray(a, np.float32) for a in (delay, reflectivity, background)
+    )
+    photons, score = np.zeros_like(reflectivity), np.zeros_like(delay)
+    slope = np.gradient(window.pulse, axis=0) * np.float32(FINE)
+
+    def work(part: slice) -> None:
+        model = window.pulse, slope, window.ambient, delay[part], reflectivity[part], background[part]
+        _claim(window.starts[part.start :], window.times, window.counts, *model, photons[part], score[part])
+
+    in_threads(work, spans(len(delay), 10_000))
+    return Claim(photons, score)
+
+
+def least_background(window: Window, reflectivity: Floats) -> float:
+    """Return a floor for the background. It keeps logarithms finite, and forgives a rare stray photon."""
+    return float(2e-4 * reflectivity.sum(axis=-1).mean() * window.taps.max() / window.ambient.mean())
+
+
+@kernel
+def _correlate(
+    starts: Ints, times: Floats, counts: Floats, gain: Floats, level: Ints, labels: Ints, scores: Floats
+) -> None:
+    taps = gain.shape[2]
+    padded = np.zeros(len(level) + taps, np.float32)
+    for pixel in range(len(scores)):
+        padded[:] = 0
+        i, stop = starts[pixel], starts[pixel + 1]
+        while i < stop:
+            step, count = min(int(times[i]), len(level) - 1), counts[i]
+            i += 1
+            while i < stop and int(times[i]) == step:
+                count += counts[i]
+                i += 1
+            target, source = padded[step : step + taps], gain[pixel, level[step]]
+            for tap in range(taps):
+                target[tap] += count * source[tap]
+        row, shifted = scores[pixel], padded[taps - 1 :]
+        for k in range(len(labels)):
+            row[k] = shifted[np.uint64(labels[k])]
+
+
+@kernel
+def _claim(
+    starts: Ints,
+    times: Floats,
+    counts: Floats,
+    pulse: Floats,
+    slope: Floats,
+    ambient: Floats,
+    delay: Floats,
+    reflectivity: Floats,
+    background: Floats,
+    photons: Floats,
+    score: Floats,
+) -> None:
+    bands = pulse.shape[1]
+    for pixel in range(len(delay)):
+        for i in range(starts[pixel], starts[pixel + 1]):
+            lag = (times[i] - delay[pixel]) * FINE
+            if lag >= len(pulse) - 1:
+                break
+            if lag < 0:
+                continue
+            k = np.uint64(lag + 0.5)
+            signal = change = np.float32(0)
+            for band in range(bands):
+                signal += reflectivity[pixel, band] * pulse[k, band]
+                change += reflectivity[pixel, band] * slope[k, band]
+            share = counts[i] / (signal + background[pixel] * ambient[min(int(times[i]), len(ambient) - 1)])
+            score[pixel] -= share * change
+            for band in range(bands):
+                photons[pixel, band] += share * reflectivity[pixel, band] * pulse[k, band]

@@ -1,0 +1,80 @@
+"""The pictures of a reconstruction."""
+
+from functools import partial
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+
+from ..core.display import Panel
+from ..core.types import Floats
+from .colour import as_rgb
+
+
+def panels(data: xr.Dataset) -> list[Panel]:
+    found = []
+    for place in range(data.sizes.get("layer", 1)):
+        layer, of = (data.isel(layer=place), f", layer {place + 1}") if "layer" in data.dims else (data, "")
+        found += _maps(layer, of)
+    stray = partial(_map, data.background.values, "background (photons)", "cividis", None)
+    return [
+        *found,
+        Panel("Background", "Stray photons in each pixel, over the whole period.", stray),
+        Panel("Impulse response", "The pulse of each band, as given or as learned.", partial(_irf, data)),
+        Panel(
+            "Check: summed histogram",
+            "All pixels together. The fit should follow it.",
+            partial(_histogram, data),
+        ),
+    ]
+
+
+def _maps(layer: xr.Dataset, of: str) -> list[Panel]:
+    name = "distance" if "distance" in layer else "depth"
+    unit, error = layer[name].units, (layer[f"{name}_high"] - layer[f"{name}_low"]).values / 2
+    if layer.sizes["band"] == 1:
+        signal = partial(_map, layer.reflectivity.values[..., 0], "signal (photons)", "gray", None)
+        colour = Panel(f"Reflectivity{of}", "Expected signal photons.", signal)
+    else:
+        colour = Panel(f"Colour{of}", "The bands in order, from blue to red.", partial(_colour, layer))
+    depth = partial(_map, layer[name].values, f"{name} ({unit})", "viridis", None)
+    doubt = partial(_map, error, f"half-width ({unit})", "magma", (0, 0.95))
+    presence = partial(_presence, layer.presence.values)
+    return [
+        Panel(f"Depth{of}", "White pixels hold no surface.", depth),
+        colour,
+        Panel(f"Uncertainty{of}", "Half the width of each depth's 95 % interval.", doubt),
+        Panel(f"Presence{of}", "The probability that a pixel holds a surface.", presence),
+    ]
+
+
+def _map(values: Floats, label: str, colours: str, shown: tuple[float, float] | None, axes: Axes) -> None:
+    known = values[np.isfinite(values)]
+    low, high = np.quantile(known, shown or (0.005, 0.995)) if len(known) else (0, 1)
+    image = axes.imshow(values, colours, vmin=low, vmax=high, interpolation="nearest")
+    axes.figure.colorbar(image, ax=axes, label=label, pad=0.02)
+    axes.set(xlabel="x (pixel)", ylabel="y (pixel)")
+
+
+def _presence(values: Floats, axes: Axes) -> None:
+    _map(values, "presence (probability)", "gray", None, axes)
+    axes.images[0].set_clim(0, 1)
+
+
+def _colour(layer: xr.Dataset, axes: Axes) -> None:
+    axes.imshow(as_rgb(layer.reflectivity.values), interpolation="nearest")
+    axes.set(xlabel="x (pixel)", ylabel="y (pixel)")
+
+
+def _irf(data: xr.Dataset, axes: Axes) -> None:
+    axes.plot(data.lag, 100 * data.irf.values.T)
+    axes.set(xlabel=f"time after the depth ({data.lag.units})", ylabel="photons in each sample (%)")
+
+
+def _histogram(data: xr.Dataset, axes: Axes) -> None:
+    axes.fill_between(data.time, data.histogram, step="mid", color="0.8", label="seen")
+    axes.plot(data.time, data.histogram_fit, linewidth=1, label="fitted")
+    axes.plot(data.time, data.histogram_background, linewidth=1, label="background")
+    axes.set(xlabel=f"time ({data.time.units})", ylabel=f"count ({data.histogram.units})", ylim=(0, None))
+    axes.locator_params(nbins=5)
+    axes.legend(frameon=False)

@@ -1,0 +1,180 @@
+"""What a reconstruction returns."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..core import result
+from ..core.display import Panel, summary_table
+from ..core.result import INTERVAL_SDS, variable, with_interval
+from ..core.types import Floats
+from .window import Window, exposure, histograms
+
+LIGHT_SPEED = 299_792_458.0
+SHOWN_BINS = 2000
+
+
+class Result(result.Result):
+    """The scene behind a scan."""
+
+    instrument = "lidar"
+
+    def panels(self) -> list[Panel]:
+        from .plots import panels
+
+        return panels(self.data)
+
+    def write_exports(self, folder: Path) -> None:
+        from .exports import write
+
+        write(folder, self.data)
+
+
+@dataclass(frozen=True)
+class Surface:
+    """One surface in each pixel, flat over pixels, with delays on a window's clock."""
+
+    delay: Floats  # (3, pixel): the median, and the ends of its interval.
+    mean: Floats
+    reflectivity: Floats  # (3, pixel, band), likewise.
+    presence: Floats | None = None
+    mode: Floats | None = None
+
+
+def gamma_interval(mean: Floats, variance: Floats) -> Floats:
+    """Return the mean and the interval of a gamma law, by Wilson and Hilferty's cube root."""
+    centre = np.maximum(mean, np.sqrt(variance) / 2) + 1e-20  # A mean of zero still has an upper end.
+    spread = np.sqrt(variance) / (3 * centre)
+    low, high = (
+        centre * np.maximum(1 - spread**2 + z * spread, 0) ** 3 for z in (-INTERVAL_SDS, INTERVAL_SDS)
+    )
+    return np.array([mean, np.minimum(low, mean), high], np.float32)
+
+
+def assemble(
+    method: str,
+    window: Window,
+    surfaces: list[Surface],
+    background: Floats,
+    notes: list[str],
+    settings: dict[str, Any],
+    extra: dict[str, xr.Variable] | None = None,
+    layered: bool = False,
+) -> Result:
+    """Put surfaces into the scan's own units. `background` is (3, pixel), in photons over the period."""
+    scan, image = window.scan, ("y", "x")
+    layers = [_layer(window, surface) for surface in surfaces]
+    data = xr.concat(layers, "layer") if layered else layers[0]
+    if layered:  # Nearest first, and absent last.
+        order = np.argsort(data.depth.values, axis=0)
+        data = data.isel(layer=xr.DataArray(order, dims=data.depth.dims))
+    data.update(
+        with_interval("background", image, background.reshape(3, *scan.shape), "photons", "stray photons")
+    )
+    data.update((extra or {}) | _fit(window, surfaces, background[0]))
+    data["irf"] = variable(("band", "lag"), window.irf.samples, "1", "impulse response")
+    data.coords["lag"] = variable("lag", window.irf.lags, scan.unit, "time after the depth")
+    notes = [*scan.notes, *notes]
+    if scan.bin_width:
+        metres = [
+            data[f"depth{end}"].values * scan.bin_width * LIGHT_SPEED / 2 for end in ("", "_low", "_high")
+        ]
+        data.update(with_interval("distance", tuple(map(str, data.depth.dims)), metres, "m", "distance"))
+    else:
+        notes.append(f"No bin width was given, so depth is a delay in {scan.unit}s, not a distance.")
+    return Result(method, _summary(data), data, tuple(notes), settings, scan.source)
+
+
+def _layer(window: Window, surface: Surface) -> xr.Dataset:
+    scan, image = window.scan, ("y", "x")
+    presence = np.ones(scan.pixels) if surface.presence is None else surface.presence.astype(float)
+    present = presence >= 0.5
+    # A cube's depths lie within its period. Tags may start anywhere, so there it is the pulse's peak.
+    peak = 0 if scan.is_cube else window.irf.lags[window.irf.samples.argmax(axis=1).min()]
+    laps = (window.depth(surface.delay[0]) + peak - scan.edge) // scan.period
+
+    def depth(delay: Floats) -> Floats:
+        unwrapped = np.where(present, window.depth(delay) - laps * scan.period, np.nan)
+        return unwrapped.reshape(*np.shape(delay)[:-1], *scan.shape)
+
+    reflectivity = surface.reflectivity * np.array([present, presence > 0.975, presence > 0.025])[..., None]
+    arrays = with_interval("depth", image, depth(surface.delay), scan.unit, "delay of the surface")
+    arrays["depth_mean"] = variable(image, depth(surface.mean), scan.unit, "posterior mean of the delay")
+    if surface.mode is not None:
+        arrays["depth_mode"] = variable(image, depth(surface.mode), scan.unit, "marginal MAP of the delay")
+    arrays["presence"] = variable(image, presence.reshape(scan.shape), "1", "probability of a surface")
+    shaped = reflectivity.reshape(3, *scan.shape, -1)
+    return xr.Dataset(
+        arrays | with_interval("reflectivity", (*image, "band"), shaped, "photons", "signal photons")
+    )
+
+
+def expected_signal(window: Window, delay: Floats, reflectivity: Floats) -> Floats:
+    """Return the signal photons that all pixels together should put in each step of the scan's period."""
+    scan, steps = window.scan, len(exposure(window.scan, window.step))
+    place = (window.origin - scan.edge + window.step * delay.astype(float)) % scan.period / window.step
+    whole, part = place.astype(int), place % 1
+    total = np.zeros(steps + 1 + window.taps.shape[1])
+    for taps, photons in zip(window.taps, reflectivity.T, strict=True):
+        begun = np.bincount(whole, photons * (1 - part), steps + 2) + np.bincount(
+            whole + 1, photons * part, steps + 2
+        )
+        total += np.convolve(begun, taps)
+    return np.bincount(np.arange(len(total)) % steps, total)
+
+
+def _fit(window: Window, surfaces: list[Surface], background: Floats) -> dict[str, xr.Variable]:
+    scan, lit = window.scan, exposure(window.scan, window.step)
+    stray = background.sum(dtype=float) * np.roll(
+        window.ambient[: len(lit)], round((window.origin - scan.edge) / window.step)
+    )
+    signal = sum(
+        expected_signal(
+            window, s.delay[0], s.reflectivity[0] * (1 if s.presence is None else s.presence[:, None] >= 0.5)
+        )
+        for s in surfaces
+    )
+    groups = np.arange(0, len(lit), 1 + len(lit) // SHOWN_BINS)
+    duration = np.add.reduceat(lit, groups) * window.step
+    curves = {
+        "histogram": (histograms(scan, window.step)[0], "photons seen, over all pixels"),
+        "histogram_fit": (signal + stray * lit, "photons that the fit expects"),
+        "histogram_background": (stray * lit, "stray photons that the fit expects"),
+    }
+    arrays = {
+        name: variable("time", np.add.reduceat(counts, groups) / duration, f"photons per {scan.unit}", words)
+        for name, (counts, words) in curves.items()
+    }
+    return arrays | {
+        "time": variable("time", scan.edge + groups * window.step + duration / 2, scan.unit, "time")
+    }
+
+
+def _summary(data: xr.Dataset) -> pd.DataFrame:
+    none = (np.nan, np.nan)
+    rows = {"pixels": (data.background.size, *none, "1", f"{data.sizes['y']} rows of {data.sizes['x']}")}
+    layers = data.sizes.get("layer")
+    for place in range(layers or 1):
+        layer, prefix = (data.isel(layer=place), f"layer_{place + 1}_") if layers else (data, "")
+        present = np.isfinite(layer.depth.values)
+        rows[f"{prefix}surface"] = (100 * present.mean(), *none, "%", "pixels that hold a surface")
+        if not present.any():
+            continue
+        name = "distance" if "distance" in layer else "depth"
+        middle, low, high = (layer[name + end].values[present] for end in ("", "_low", "_high"))
+        unit = layer[name].units
+        rows[prefix + name] = (np.median(middle), *none, unit, "median over those pixels")
+        rows[f"{prefix}{name}_error"] = (
+            np.median(high - low) / 2,
+            *none,
+            unit,
+            "median half-width of the 95 % interval",
+        )
+        photons = layer.reflectivity.values[present].sum(axis=-1).mean()
+        rows[f"{prefix}signal"] = (photons, *none, "photons", "mean signal in those pixels")
+    rows["background"] = (data.background.values.mean(), *none, "photons", "mean stray light in a pixel")
+    return summary_table(rows)

@@ -1,0 +1,216 @@
+"""The measurement: each pixel's photons as a list, so that cost follows photons and not bins."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.arrays import check_each, numeric
+from ..core.errors import InputError, check_positive, check_whole
+from ..core.files import Source
+from ..core.limits import LIMITS, check_limit
+from ..core.threads import in_threads, spans
+from ..core.types import Floats, Ints
+
+FEWEST_BINS = 8
+BLOCK = 1 << 21  # Bins of a cube looked at in one go.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scan:
+    """Photon arrival times, pixel by pixel. Make one with `from_counts`, `from_tags` or `from_photons`.
+
+    Its unit of time is one bin of a cube, or one unit of its tags.
+
+    Attributes
+    ----------
+    shape
+        Rows and columns.
+    starts, times, counts
+        Pixel n, counted along rows, saw `counts[i]` photons at `times[i]`, for i from `starts[n]` to
+        before `starts[n + 1]`, in order of time.
+    edge, period
+        Where the record begins, and how long it lasts.
+    tick
+        The step between possible times, or 0 where they are continuous.
+    bin_width
+        The unit of time in seconds, if known.
+    """
+
+    shape: tuple[int, int]
+    starts: Ints
+    times: Floats
+    counts: Floats
+    edge: float
+    period: float
+    tick: float
+    is_cube: bool
+    bin_width: float | None = None
+    notes: tuple[str, ...] = ()
+    source: Source = field(default_factory=Source)
+
+    def __post_init__(self) -> None:
+        check_positive(bin_width=self.bin_width)
+
+    @classmethod
+    def from_counts(
+        cls, cube: ArrayLike, *, bin_width: float | None = None, pulses: int | None = None
+    ) -> "Scan":
+        """Take a histogram for each pixel.
+
+        Parameters
+        ----------
+        cube
+            Counts, shape (y, x, bins).
+        bin_width
+            In seconds.
+        pulses
+            Laser pulses fired at each pixel. Given this, pile-up is corrected.
+        """
+        cube = numeric("The cube", cube)
+        if cube.ndim != 3 or not cube.size:
+            raise InputError(f"A cube has shape (y, x, bins), and this has shape {cube.shape}.")
+        rows, columns, bins = cube.shape
+        if bins < FEWEST_BINS:
+            raise InputError(f"The histograms are too short: {bins} bins, where {FEWEST_BINS} are needed.")
+        check_limit("pixels in a scan", rows * columns)
+        check_limit("bins", bins)
+        if pulses is not None:
+            check_whole("pulses", pulses, 1)
+        strips = spans(rows, BLOCK // (columns * bins))
+        check_limit("photons", int(np.count_nonzero(cube)) if cube.size > LIMITS["photons"] else 0)
+        parts = in_threads(lambda strip: _occupied(cube, strip, pulses), strips)
+        lengths, times, counts = map(np.concatenate, zip(*parts, strict=True))
+        _check_some(len(times))
+        notes = () if pulses is None else (f"Pile-up was corrected, for {pulses:,} pulses a pixel.",)
+        starts = np.cumulative_sum(lengths, include_initial=True)
+        return cls((rows, columns), starts, times, counts, -0.5, float(bins), 1.0, True, bin_width, notes)
+
+    @classmethod
+    def from_tags(cls, tags: ArrayLike, *, bin_width: float | None = None) -> "Scan":
+        """Take an object array of shape (y, x), each element the arrival times of one pixel."""
+        if not isinstance(tags, np.ndarray) or tags.dtype.kind != "O" or tags.ndim != 2 or not tags.size:
+            raise InputError("Tags must be an object array of shape (y, x), holding each pixel's times.")
+        lists = [() if cell is None else np.ravel(cell) for cell in tags.flat]
+        lengths = np.fromiter(map(len, lists), int, tags.size)
+        _check_some(lengths.sum())
+        times = numeric("The times", np.concatenate([times for times in lists if len(times)]))
+        return cls._listed(tags.shape, np.repeat(np.arange(tags.size), lengths), times, bin_width)
+
+    @classmethod
+    def from_photons(
+        cls,
+        row: ArrayLike,
+        column: ArrayLike,
+        time: ArrayLike,
+        *,
+        shape: tuple[int, int] | None = None,
+        bin_width: float | None = None,
+    ) -> "Scan":
+        """Take each photon's row, column and time, in any order. Rows and columns count from 0."""
+        row, column, time = numeric("row", row), numeric("column", column), numeric("time", time)
+        if row.ndim != 1 or not row.shape == column.shape == time.shape:
+            raise InputError("row, column and time must be flat arrays of one length.")
+        _check_some(len(time))
+        for name, place, size in zip(
+            ("row", "column"), (row, column), shape or (np.inf, np.inf), strict=True
+        ):
+            good = (place >= 0) & (place < size) & (place == np.floor(place))
+            check_each(name, place, good, "it must be a whole number that lies within the image")
+        shape = shape or (int(row.max()) + 1, int(column.max()) + 1)
+        check_limit("pixels in a scan", shape[0] * shape[1])
+        return cls._listed(shape, row.astype(int) * shape[1] + column.astype(int), time, bin_width)
+
+    @classmethod
+    def _listed(cls, shape: tuple[int, ...], pixel: Ints, time: Floats, bin_width: float | None) -> "Scan":
+        check_limit("pixels in a scan", shape[0] * shape[1])
+        check_each("time", time, np.isfinite(time), "a time must be finite")
+        first = float(time.min())
+        offset = time.astype(float) - first
+        if not (span := float(offset.max())):
+            raise InputError(f"Every photon has the same time, {first:g}.")
+        tick = _tick(offset)
+        # One sort of one key orders the photons by pixel, then by time. A power of two keeps it exact.
+        stride = 2.0 ** np.ceil(np.log2(2 * span))
+        offset += pixel * stride
+        offset.sort()
+        starts = np.searchsorted(offset, stride * np.arange(shape[0] * shape[1] + 1))
+        offset %= stride
+        offset += first
+        counts, margin = np.ones(len(offset), np.float32), tick or 1e-6 * span
+        return cls(
+            (shape[0], shape[1]),
+            starts,
+            offset,
+            counts,
+            first - margin / 2,
+            span + margin,
+            tick,
+            False,
+            bin_width,
+        )
+
+    @property
+    def pixels(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def unit(self) -> str:
+        return "bin" if self.is_cube else "tag unit"
+
+    def __repr__(self) -> str:
+        return (
+            f"Scan of {self.shape[0]} x {self.shape[1]} pixels over {self.period:g} {self.unit}s, "
+            f"with {self.counts.sum(dtype=float) / self.pixels:.3g} photons a pixel"
+        )
+
+
+def checked(scan: Scan) -> Scan:
+    if not isinstance(scan, Scan):
+        raise InputError("Give a Scan: lidar.read(path), or lidar.Scan.from_counts(cube).")
+    return scan
+
+
+def _check_some(photons: int) -> None:
+    if not photons:
+        raise InputError("The scan holds no photons.")
+    check_limit("photons", photons)
+
+
+def _tick(offset: Floats) -> float:
+    """Return the step of the clock that timed the photons, such as 4 for picoseconds in fours."""
+    distinct = np.unique(offset[:: 1 + len(offset) // 200_000])
+    if len(distinct) < 2:
+        return 0.0
+    whole = np.all(distinct == np.round(distinct))
+    tick = float(np.gcd.reduce(distinct.astype(int)) if whole else np.diff(distinct).min())
+    ticks = distinct / tick
+    return tick if whole or (ticks[-1] < 1e6 and np.abs(ticks - np.round(ticks)).max() < 0.05) else 0.0
+
+
+def _occupied(cube: Floats, strip: slice, pulses: int | None) -> tuple[Ints, Floats, Floats]:
+    """Return how many bins hold photons in each pixel of a strip, with their times and counts."""
+    block, bins = np.ascontiguousarray(cube[strip]), cube.shape[2]
+    places = np.flatnonzero(block != 0)
+    counts = block.ravel()[places]
+    if not (good := (counts > 0) & (counts < np.inf) & (counts == np.floor(counts))).all():
+        y, x, t = np.unravel_index(places[np.argmin(good)], block.shape)
+        raise InputError(
+            f"The count at row {strip.start + y}, column {x}, bin {t} is {block[y, x, t]}. "
+            "Counts are whole numbers of photons: never negative, fractional or NaN."
+        )
+    firsts = np.arange(0, block.size + 1, bins)
+    lengths = np.diff(np.searchsorted(places, firsts))
+    if pulses is not None:
+        counts = _without_pile_up(counts, block.cumsum(axis=2, dtype=float).ravel()[places], pulses)
+    return lengths, (places - np.repeat(firsts[:-1], lengths)).astype(float), counts.astype(np.float32)
+
+
+def _without_pile_up(counts: Floats, so_far: Floats, pulses: int) -> Floats:
+    """Coates's correction: a bin sees only the pulses that no earlier photon has ended."""
+    if so_far.max(initial=0) > pulses:
+        raise InputError(
+            f"A pixel has {so_far.max():,.0f} photons, which is more than its {pulses:,} pulses."
+        )
+    waiting = pulses - so_far + counts
+    return np.asarray(-pulses * np.log1p(-np.minimum(counts, waiting - 0.5) / waiting))

@@ -1,0 +1,93 @@
+"""The pictures of a particle fit."""
+
+from functools import partial
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
+
+from ..core.display import Panel
+
+BAND = "The band holds the truth with 95 % probability."
+CHECK = "Bars are the outlines seen, and the line is what the fit expects. They should agree."
+
+
+def panels(data: xr.Dataset, posterior: xr.Dataset | None) -> list[Panel]:
+    found = [
+        Panel("Size distribution", f"By number and by volume. {BAND}", partial(_sizes, data, "density")),
+        Panel("Cumulative size", f"The share that is smaller. {BAND}", partial(_sizes, data, "below")),
+        Panel("Aspect distribution", f"A sphere has aspect 1. {BAND}", partial(_aspects, data)),
+        Panel("Check: outline sizes", CHECK, partial(_check_sizes, data)),
+        Panel("Check: outline shapes", CHECK, partial(_check_shapes, data)),
+    ]
+    pairs = [("d32", "mean_aspect"), ("length_mean", "length_sd"), ("aspect_mu", "aspect_sigma")]
+    for x, y in pairs:
+        if posterior is not None and x in posterior:
+            caption = "Each dot is one population that could have given these outlines."
+            found.append(
+                Panel(f"Posterior of {x} and {y}", caption, partial(_scatter, posterior[x], posterior[y]))
+            )
+    return found
+
+
+def _curve(axes: Axes, data: xr.Dataset, name: str, label: str) -> None:
+    x = data[data[name].dims[0]]
+    axes.plot(x, data[name], label=label)
+    axes.fill_between(x, data[f"{name}_low"], data[f"{name}_high"], alpha=0.25, linewidth=0)
+
+
+def _size_axis(axes: Axes, label: str, low: float, high: float) -> None:
+    axes.set(xscale="log", xlim=(low, high), xlabel=label)
+    steps = (1,) if high / low > 300 else (1, 2, 5)
+    axes.xaxis.set_major_locator(LogLocator(subs=steps) if high / low > 8 else MaxNLocator(5))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.xaxis.set_minor_locator(NullLocator())
+
+
+def _sizes(data: xr.Dataset, form: str, axes: Axes) -> None:
+    for kind in ("number", "volume"):
+        _curve(axes, data, f"{kind}_{form}", f"by {kind}")
+    low, high = (
+        np.interp(5e-4, data.number_below, data.diameter),
+        np.interp(0.9995, data.volume_below, data.diameter),
+    )
+    _size_axis(axes, f"volume-equivalent diameter ({data.diameter.units})", low / 1.02, high * 1.02)
+    axes.set(
+        ylabel="share (per unit of ln d)" if form == "density" else "share smaller (fraction)", ylim=(0, None)
+    )
+    axes.legend(frameon=False)
+
+
+def _aspects(data: xr.Dataset, axes: Axes) -> None:
+    _curve(axes, data, "aspect_density", "")
+    axes.set(xlabel="shortest / longest 3D axis (ratio)", ylabel="share (per unit of aspect)", ylim=(0, None))
+
+
+def _compare(axes: Axes, shares: xr.Dataset, along: str) -> None:
+    axes.fill_between(shares[along], 100 * shares.observed, step="mid", color="0.8", label="seen")
+    axes.plot(shares[along], 100 * shares.predicted, label="fitted")
+    axes.set(ylabel="outlines in each bin (%)", ylim=(0, None))
+    axes.legend(frameon=False)
+
+
+def _check_sizes(data: xr.Dataset, axes: Axes) -> None:
+    _compare(axes, data[["observed", "predicted"]].sum("outline_ratio"), "outline_size")
+    _size_axis(axes, f"mean of the two axes ({data.outline_size.units})", *data.outline_size.values[[0, -1]])
+
+
+def _check_shapes(data: xr.Dataset, axes: Axes) -> None:
+    _compare(axes, data[["observed", "predicted"]].sum("outline_size"), "outline_ratio")
+    axes.set(xlabel="minor / major axis (ratio)")
+
+
+def _scatter(x: xr.DataArray, y: xr.DataArray, axes: Axes) -> None:
+    some = slice(None, None, 1 + x.size // 2000)
+    axes.plot(x.values.ravel()[some], y.values.ravel()[some], ".", markersize=3, alpha=0.4)
+    axes.locator_params(nbins=5)
+    axes.set(
+        **{
+            f"{on}label": f"{v.name} ({'ratio' if v.units == '1' else v.units})"
+            for on, v in zip("xy", (x, y), strict=True)
+        }
+    )

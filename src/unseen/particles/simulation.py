@@ -1,0 +1,76 @@
+"""Outlines of particles whose true size and shape are known."""
+
+import numpy as np
+
+from ..core.errors import check_choice, check_positive, check_whole
+from ..core.limits import LIMITS
+from ..core.types import Floats
+from . import laws
+from .outlines import Outlines
+from .projection import SPHEROIDS, Body, project, unit_axes
+
+BODIES = SPHEROIDS | {"triaxial": Body("triaxial", 0.5, varied=True)}
+CELLS = 20_000  # Enough that the table cannot be told from its law.
+
+
+def simulate(
+    count: int = 4000,
+    *,
+    size: str | laws.Law = "gamma",
+    aspect: str | laws.Law = "truncnorm",
+    aspect_range: tuple[float, float] = (0.5, 1),
+    length_mean: float = 0.2,
+    length_sd: float = 0.1,
+    aspect_mu: float = 0.85,
+    aspect_sigma: float = 0.1,
+    body: str = "prolate",
+    noise: float = 0.0,
+    seed: int = 0,
+) -> tuple[Outlines, Floats]:
+    """Return the outlines of particles that point every way, and their true axes, shape (count, 3).
+
+    The defaults are the case of de Langlard et al. (2021).
+
+    Parameters
+    ----------
+    count
+        How many particles.
+    size, aspect, aspect_range
+        The laws of the longest axis, and of shortest over longest, as in `fit_abc`.
+    length_mean, length_sd, aspect_mu, aspect_sigma
+        Their parameters.
+    body
+        "prolate", "oblate" or "triaxial".
+    noise
+        Standard deviation of the error on each measured axis.
+    seed
+        Of the random numbers.
+    """
+    check_whole("count", count, 1, LIMITS["rows"])
+    check_whole("seed", seed, 0)
+    check_positive(
+        length_mean=length_mean, length_sd=length_sd, aspect_mu=aspect_mu, aspect_sigma=aspect_sigma
+    )
+    check_positive(noise=noise, or_zero=True)
+    check_choice("body", body, BODIES)
+    laws.check_aspect_range(aspect_range)
+    rng = np.random.default_rng(seed)
+    reach = np.exp(min(25 * length_sd / length_mean, 15))
+    lengths = laws.Tabulated(laws.size_law(size), length_mean * np.geomspace(1 / reach, reach, CELLS))
+    aspects = laws.Tabulated(laws.aspect_law(aspect, aspect_range), np.linspace(*aspect_range, CELLS))
+    length = lengths.draw(rng, length_mean, length_sd, count)
+    shape = unit_axes(
+        aspects.draw(rng, aspect_mu, aspect_sigma, count), BODIES[body].flatness_at(rng.random(count))
+    )
+    axes = shape * (length / shape[:, 0])[:, None]
+    return observe(rng, axes, noise), axes
+
+
+def observe(rng: np.random.Generator, axes: Floats, noise: float = 0.0) -> Outlines:
+    """Project each ellipsoid in a random direction, and measure it as a camera would."""
+    major, minor = project(axes, rng.normal(size=axes.shape))
+    # Noise acts on the ellipse's shape matrix, so even a circle is measured as slightly long.
+    errors = rng.normal(0, noise / np.sqrt(2), (3, len(axes)))
+    mean, gap = (major + minor) / 2 + errors[0], np.hypot((major - minor) / 2 + errors[1], errors[2])
+    seen = mean > gap
+    return Outlines((mean + gap)[seen], (mean - gap)[seen])

@@ -1,0 +1,216 @@
+"""Recordings from sound files, arrays and tables."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError, about, check_positive
+from ..core.files import Source
+from ..core.limits import check_limit
+from ..core.types import AnyPath, Floats, Samples
+from ..io import arrays, audio
+from ..io.numbers import is_number
+from ..io.tables import Cells, read_table
+from .recording import FEWEST, Recording
+
+TIME_NAMES = r"t|time\w*|seconds?|secs?|ms|date(time)?|elapsed\w*|zeit|temps|tiempo"
+RATE_NAMES = ("fs", "sr", "rate", "samplerate", "samplingrate", "samplingfrequency")
+SECONDS = {"s": 1, "sec": 1, "second": 1, "ms": 1e-3, "msec": 1e-3, "millisecond": 1e-3, "us": 1e-6}
+SECONDS |= {"\u00b5s": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
+SECONDS |= {"d": 86400, "day": 86400}
+
+
+@dataclass
+class Contents:
+    """What a file holds, before the user's choices are applied."""
+
+    samples: Samples  # (time, channel)
+    rate: float | None = None
+    start: float = 0.0
+    names: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def read(
+    path: AnyPath,
+    *,
+    rate: float | None = None,
+    channel: int | str | list[int | str] | None = None,
+    start: float | None = None,
+    stop: float | None = None,
+    variable: str | None = None,
+) -> Recording:
+    """Read sound (WAV, FLAC, OGG, MP3), an array (.npy, .npz, .mat, HDF5) or a table.
+
+    Parameters
+    ----------
+    path
+        The file.
+    rate
+        Samples a second. It replaces any rate that the file gives.
+    channel
+        Which to keep, by number from 0 or by column name. A time column is not a channel.
+    start, stop
+        The stretch to keep, in seconds on the file's own clock, or in samples if there is no rate.
+    variable
+        Which array, where the file holds several.
+    """
+    path = Path(path)
+    with about(path.name):
+        check_positive(rate=rate)
+        if path.suffix.lower() in audio.SUFFIXES:
+            length, own_rate = audio.audio_layout(path)
+            span = _span(length, rate or own_rate, 0.0, start, stop)
+            found = Contents(audio.read_audio(path, span), own_rate)
+        else:
+            found = _array(path, variable) if path.suffix.lower() in arrays.SUFFIXES else _table(path)
+            span = _span(len(found.samples), rate or found.rate or 1.0, found.start, start, stop)
+            found.samples = found.samples[span]
+        if rate and found.rate and not np.isclose(rate, found.rate, rtol=1e-3):
+            found.notes.append(f"The rate given, {rate:g} Hz, replaces the file's own {found.rate:g} Hz.")
+        rate = rate or found.rate
+        samples = found.samples if channel is None else _channels(found, channel)
+        return Recording(
+            samples[:, 0] if samples.shape[1] == 1 else samples,
+            rate,
+            start=found.start + span.start / (rate or 1.0),
+            notes=tuple(found.notes),
+            source=Source.of(path),
+        )
+
+
+def _span(length: int, rate: float, origin: float, start: float | None, stop: float | None) -> slice:
+    first, last = (
+        default if time is None else np.clip(np.round((time - origin) * rate), 0, length)
+        for time, default in ((start, 0), (stop, length))
+    )
+    if length and not first < last:
+        raise InputError(
+            f"Nothing lies from start to stop: the file runs from {origin:g} to {origin + length / rate:g}."
+        )
+    return slice(int(first), int(last))
+
+
+def _channels(found: Contents, channel: int | str | list[int | str]) -> Samples:
+    count = found.samples.shape[1]
+    places = {str(place): place for place in range(count)}
+    places |= {name.lower(): place for place, name in enumerate(found.names) if not name.isdigit()}
+    wanted = [str(name).lower() for name in (channel if isinstance(channel, list | tuple) else [channel])]
+    if unknown := [name for name in wanted if name not in places]:
+        raise InputError(f"There is no channel {unknown[0]!r}. Choose from: {', '.join(places)}.")
+    return found.samples[:, [places[name] for name in wanted]]
+
+
+def _array(path: Path, name: str | None) -> Contents:
+    variables = arrays.list_variables(path)
+    signals = [v for v in variables if not v.ragged and v.size >= FEWEST and sum(n > 1 for n in v.shape) <= 2]
+    clocks = [v for v in signals if re.fullmatch(TIME_NAMES, v.name.lower()) and len(signals) > 1]
+    others = variables if len(variables) == 1 else [v for v in signals if v not in clocks]
+    chosen = arrays.choose(variables, others, name, "a signal")
+    check_limit("samples", chosen.size)
+    samples = np.atleast_1d(np.squeeze(arrays.read_variable(path, chosen)))
+    if samples.ndim > 2 or chosen.ragged:
+        raise InputError(f"{chosen} is not a signal: it must be (time,) or (time, channel).")
+    samples = (
+        samples[:, None] if samples.ndim == 1 else samples.T if len(samples) < samples.shape[1] else samples
+    )
+    for variable in variables:
+        if variable.size == 1 and variable.name.lower().replace("_", "") in RATE_NAMES:
+            rate = float(arrays.read_variable(path, variable).item())
+            return Contents(samples, rate, notes=[f"The rate is the variable {variable.name}."])
+    for variable in clocks:
+        if variable.size == len(samples):
+            return _on_clock(arrays.read_variable(path, variable).ravel(), samples, variable.name)
+    return Contents(samples)
+
+
+def _table(path: Path) -> Contents:
+    table = read_table(path)
+    head = table.head()
+    timed = [i for i, key in enumerate(table.keys) if re.fullmatch(TIME_NAMES, key)]
+    places = [i for i in range(len(table.names)) if i not in timed and any(is_number(row[i]) for row in head)]
+    if not places:
+        raise InputError("There is a column of times, but none of samples.")
+    # With no clock, a blank line may be a missing sample, and dropping it would shift all that follow.
+    cells = table.cells(places + timed[:1], keep_blank=len(table.names) == 1)
+    columns = [cells.numbers(i, text=False) for i in range(len(places))]
+    names = cells.names[: len(places)]
+    first_is_even = len(columns) > 1 and _is_even(columns[0])
+    if first_is_even and np.all(np.diff(columns[0]) == 1):  # Row numbers, which give no rate.
+        columns, names, first_is_even = columns[1:], names[1:], False
+    if timed:
+        seconds = _seconds(
+            cells, len(places), table.unit(timed[0]) or table.keys[timed[0]].removeprefix("time")
+        )
+        found = _on_clock(seconds, np.column_stack(columns), table.names[timed[0]])
+    elif first_is_even:
+        seconds = _seconds(cells, 0, table.unit(places[0]) or "")
+        found, names = _on_clock(seconds, np.column_stack(columns[1:]), names[0]), names[1:]
+    else:
+        found = Contents(_without_padding(np.column_stack(columns)))
+    found.names = names
+    return found
+
+
+def _without_padding(samples: Floats) -> Floats:
+    """Drop blank lines at the ends, and those of a file that is double-spaced."""
+    present = np.flatnonzero(np.isfinite(samples).any(axis=1))
+    return samples[present[0] : present[-1] + 1 : max(np.gcd.reduce(np.diff(present)), 1)]
+
+
+def _is_even(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool(len(steps) and np.all(steps > 0) and np.mean(abs(steps / np.median(steps) - 1) < 0.3) > 0.9)
+
+
+def _seconds(cells: Cells, column: int, unit: str) -> Floats:
+    text = cells.text[column]
+    if is_number(text[0]):
+        unit = unit.lower() if unit.lower() in SECONDS else unit.lower().removesuffix("s")
+        if unit and unit not in SECONDS and "(" in cells.names[column]:
+            raise InputError(
+                f"The unit of {cells.names[column]} is not known. Give times in s, ms, us or min."
+            )
+        return cells.numbers(column, blanks=False, text=False) * SECONDS.get(unit, 1)
+    dated = [cell if re.match(r"\s*\d{4}-", cell) else f"2000-01-01 {cell}" for cell in text]
+    moments = pd.to_datetime(
+        pd.Series(dated).str.replace(",", "."), format="ISO8601", errors="coerce", utc=True
+    )
+    if moments.isna().any():
+        row = int(moments.isna().argmax())
+        raise InputError(
+            f"Line {cells.lines[row]}, column {cells.names[column]}: {text[row]!r} is not a time. "
+            "Give seconds, or dates as 2027-01-31 12:00:00."
+        )
+    return np.asarray((moments - moments.min()).dt.total_seconds())
+
+
+def _on_clock(seconds: Floats, samples: Samples, name: str) -> Contents:
+    """Lay samples on an even clock. Where rows are absent, the samples are missing."""
+    order = np.argsort(seconds, kind="stable")
+    seconds, samples = seconds[order], samples[order]
+    steps = np.diff(seconds)
+    if len(steps) < 2:
+        return Contents(samples)
+    uneven = InputError(
+        f"The times in {name} repeat or are not evenly spaced. Save them with more digits, resample the "
+        "signal, or remove that column and give --rate."
+    )
+    if not np.all(steps > 0):
+        raise uneven
+    # Times are rounded when saved, so the mean of the ordinary steps is truer than any one of them.
+    usual = steps[steps < 1.75 * np.median(steps)].mean()
+    ticks = np.r_[0, np.cumsum(np.maximum(np.round(steps / usual), 1))]
+    check_limit("samples", ticks[-1] * samples.shape[1])
+    step, origin = np.polyfit(ticks, seconds - seconds[0], 1)
+    if np.abs(seconds - seconds[0] - origin - step * ticks).max() > step / 2:
+        raise uneven
+    laid = np.full((int(ticks[-1]) + 1, samples.shape[1]), np.nan, np.result_type(samples, float))
+    laid[ticks.astype(int)] = samples
+    rate = float(f"{1 / step:.10g}")
+    return Contents(
+        laid, rate, seconds[0], notes=[f"The rate, {rate:.7g} Hz, comes from the times in column {name}."]
+    )

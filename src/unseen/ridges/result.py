@@ -1,0 +1,139 @@
+"""What a search for modes returns."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..core import result
+from ..core.display import Panel, summary_table
+from ..core.result import variable, with_interval
+from ..core.types import Floats, Samples
+from . import spectrogram
+from .recording import Band, Recording
+
+SHOWN_FRAMES, SHOWN_BINS = 700, 400  # The stored spectrogram is a picture, no finer than a page shows.
+UNIT = "input unit"
+
+
+class Result(result.Result):
+    """The modes of a recording."""
+
+    instrument = "ridges"
+
+    def panels(self) -> list[Panel]:
+        from .plots import panels
+
+        return panels(self.data)
+
+    def write_exports(self, folder: Path) -> None:
+        from .exports import write
+
+        write(folder, self.data)
+
+
+@dataclass(frozen=True)
+class Modes:
+    """What a method found, in samples and cycles per sample. Arrays are (mode, time)."""
+
+    time: Floats
+    frequency: tuple[Floats, Floats, Floats]  # The estimate, and the ends of its interval.
+    amplitude: Floats
+    amplitude_interval: tuple[Floats, Floats] | None = None
+    waveform: Samples | None = None
+    trend: Samples | None = None
+    extra: dict[str, xr.Variable] = field(default_factory=dict)
+
+
+def assemble(
+    method: str,
+    recording: Recording,
+    modes: Modes,
+    spread: float,
+    band: Band | None,
+    notes: list[str],
+    settings: dict[str, Any],
+) -> Result:
+    """Put what a method found into the recording's own units. `spread` and `band` shape the picture."""
+    seconds, hertz = recording.units
+    dims = ("mode", "time")
+    for values in modes.frequency:  # In place: on a long recording, copies would double the memory.
+        values *= recording.clock
+    arrays = with_interval("frequency", dims, modes.frequency, hertz, "instantaneous frequency")
+    if modes.amplitude_interval:
+        arrays |= with_interval(
+            "amplitude", dims, (modes.amplitude, *modes.amplitude_interval), UNIT, "amplitude"
+        )
+    else:
+        arrays["amplitude"] = variable(dims, modes.amplitude, UNIT, "amplitude")
+    if modes.waveform is not None:
+        residual = recording.single() - modes.waveform.sum(axis=0)
+        if modes.trend is not None:
+            residual -= modes.trend
+            arrays["trend"] = variable("time", modes.trend, UNIT, "offset and slow drift")
+        arrays["waveform"] = variable(dims, modes.waveform, UNIT, "waveform")
+        arrays["residual"] = variable("time", residual, UNIT, "what is left of the recording")
+    coordinates = {
+        "mode": variable("mode", 1 + np.arange(len(modes.amplitude)), "1", "number of the mode"),
+        "time": variable("time", recording.start + modes.time / recording.clock, seconds, "time"),
+    }
+    data = xr.Dataset(arrays | modes.extra, coordinates).merge(_picture(recording, spread, band))
+    notes = [*recording.notes, *notes]
+    if not recording.rate:
+        notes.insert(0, "No sample rate was given, so time is in samples and frequency in cycles per sample.")
+    return Result(method, _summary(data), data, tuple(notes), settings, recording.source)
+
+
+def _summary(data: xr.Dataset) -> pd.DataFrame:
+    seconds, hertz, none = data.time.units, data.frequency.units, (np.nan, np.nan)
+    rows: dict[str, tuple[object, ...]] = {"modes": (data.sizes["mode"], *none, "1", "how many modes")}
+    for place, number in enumerate(data["mode"].values):
+        mode = data.isel(mode=place)
+        alive = np.isfinite(mode.frequency.values)
+        if not alive.any():
+            continue
+        for name, unit in (("frequency", hertz), ("amplitude", UNIT)):
+            ends = [name + end for end in ("", "_low", "_high")]
+            middle, low, high = (
+                np.median(mode[end].values[alive]) if end in mode else np.nan for end in ends
+            )
+            rows[f"mode_{number}_{name}"] = (middle, low, high, unit, f"median {name} while present")
+        times = data.time.values[alive]
+        rows[f"mode_{number}_start"] = (times[0], *none, seconds, "when it appears")
+        rows[f"mode_{number}_stop"] = (times[-1], *none, seconds, "when it ends")
+    if "residual" in data:
+        size = np.sqrt(np.nanmean(np.abs(data.residual.values) ** 2))
+        rows["residual"] = (size, *none, UNIT, "root mean square of what is left")
+    return summary_table(rows)
+
+
+def _picture(recording: Recording, spread: float, band: Band | None) -> xr.Dataset:
+    """Return a spectrogram in dB below its peak, small enough to store and to draw."""
+    low, high = band or recording.in_cycles(None)
+    centres = range(0, len(recording), 1 + len(recording) // SHOWN_FRAMES)
+    bins = 1 << int(np.log2(max(len(spectrogram.window(spread)), 128)) + 1)
+    frequency = spectrogram.frequencies(bins, recording.is_real)
+    columns = np.flatnonzero((frequency >= low - 1 / bins) & (frequency <= high + 1 / bins))
+    groups = np.arange(0, len(columns), 1 + len(columns) // SHOWN_BINS)
+    taper, rows = spectrogram.window(spread), []
+    for centre in centres:  # A frame at a time: the recording may be far too long to copy.
+        around = recording.channels[max(centre - len(taper) // 2, 0) : centre + len(taper) // 2 + 1]
+        present = np.isfinite(around)
+        level = np.where(present, around, 0).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
+        around = np.where(present, around - level * recording.is_real, 0)
+        cut = taper[max(len(taper) // 2 - centre, 0) :][: len(around), None] * around
+        spectrum = (np.fft.rfft if recording.is_real else np.fft.fft)(cut, bins, axis=0)
+        size = spectrogram.in_order(np.abs(spectrum).max(axis=1), recording.is_real)
+        rows.append(np.maximum.reduceat(size[columns], groups))
+    size = np.array(rows)
+    decibels = 20 * np.log10(np.maximum(size / (size.max() or 1), 1e-8)).astype(np.float32)
+    seconds, hertz = recording.units
+    middles = np.add.reduceat(frequency[columns], groups) / np.diff(groups, append=len(columns))
+    coordinates = {
+        "frame": variable("frame", recording.start + np.array(centres) / recording.clock, seconds, "time"),
+        "bin": variable("bin", middles * recording.clock, hertz, "frequency"),
+    }
+    return xr.Dataset({"spectrogram": variable(("frame", "bin"), decibels, "dB", "power")}, coordinates)
