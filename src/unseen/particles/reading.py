@@ -1,6 +1,7 @@
-"""Outlines from the tables that image analysis programs export."""
+"""Outlines from image files, and from the tables that image analysis programs export."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from ..core.errors import InputError, about, check_positive
 from ..core.files import Source
 from ..core.types import AnyPath, Floats
+from ..io.images import holds_images, read_frames
 from ..io.tables import Table, key_of, read_table
+from .imaging import measure
 from .outlines import Outlines
 
 _PREFIX = re.compile(r"^(object|areashape|raw)(?=.)")  # EcoTaxa, CellProfiler, FlowCam.
@@ -33,24 +36,36 @@ def read(
     minor: str | None = None,
     scale: float = 1.0,
     unit: str | None = None,
+    background: AnyPath | None = None,
+    labels: bool | None = None,
 ) -> Outlines:
-    """Read a table of outlines: CSV, other delimited text, or a workbook.
+    """Read a table of outlines, or measure them in images.
 
     Exports of ImageJ, scikit-image, CellProfiler, ZooProcess, EcoTaxa and FlowCam need no options.
 
     Parameters
     ----------
     path
-        The table.
+        A table (CSV, other delimited text or a workbook), an image, a TIFF stack or a folder of frames.
     major, minor
         Names of the columns of full axes, where they are not recognised.
     scale
         Multiply lengths by this: the size of a pixel, say.
     unit
         The unit of length after scaling. Otherwise it is taken from the header.
+    background
+        An image of the same view with no particles.
+    labels
+        Whether the images are label images or binary masks. By default, they are recognised.
     """
     with about(Path(path).name):
         check_positive(scale=scale)
+        if holds_images(path):
+            if major is not None or minor is not None:
+                raise InputError("major and minor name the columns of a table. Leave them out for images.")
+            return _measure_files(path, background, labels, scale, unit)
+        if background is not None or labels is not None:
+            raise InputError("background and labels apply to images. Leave them out for a table.")
         if (major is None) != (minor is None):
             raise InputError("Name both the major and the minor column, or neither.")
         table, places, pair = _find_columns(path, major, minor)
@@ -84,6 +99,18 @@ def read(
             notes=tuple(notes),
             source=Source.of(path),
         )
+
+
+def _measure_files(
+    path: AnyPath, background: AnyPath | None, labels: bool | None, scale: float, unit: str | None
+) -> Outlines:
+    empty, *others = [None] if background is None else islice(read_frames(background), 2)
+    if others:
+        raise InputError("The background holds several frames. Give one, such as their median.")
+    frames = read_frames(path, skip=background)
+    outlines = measure(frames, background=empty, labels=labels, scale=scale, unit=unit)
+    outlines.source = Source.of(path)
+    return outlines
 
 
 def _recognise(keys: list[str]) -> dict[str, int]:
