@@ -19,6 +19,7 @@ from .shadows import find_shadows
 
 BLUR_RATIO = 3.0  # An edge this many times wider than the sharp ones is out of focus, whatever its size.
 SHARP_QUANTILE = 0.25  # The sharp edges are this share of all, by length, so that dust does not set the bar.
+CROWDED = 0.1  # Share of the frame in shadow, above which hidden particles move d32 by a percent or more.
 DENSE = 0.3  # Share of the frame in shadow, above which overlaps can no longer be split reliably.
 
 
@@ -57,7 +58,7 @@ def measure(
     Examples
     --------
     >>> y, x = np.mgrid[:64, :64]
-    >>> measure(np.hypot(x - 30, y - 30) < 10.2).diameter.round()
+    >>> measure(np.hypot(x - 30, y - 30) < 10).diameter.round()
     array([20.])
     """
     check_positive(scale=scale)
@@ -139,5 +140,10 @@ def _notes(surveys: list[_Survey], *, has_background: bool) -> tuple[str, ...]:
         notes.append(
             f"Shadows cover {100 * coverage:.0f} % of the view. Above {100 * DENSE:.0f} %, as in dense foam, "
             "overlaps cannot be split reliably and sizes are biased. Give label images from a segmenter."
+        )
+    elif coverage > CROWDED:
+        notes.append(
+            f"Shadows cover {100 * coverage:.0f} % of the view. Small particles hidden by large ones "
+            "go uncounted, so sizes may be a few percent high."
         )
     return tuple(notes)

@@ -1,14 +1,12 @@
 """Find the shadows in an evenly lit frame, and the ellipses that cast them."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import ndimage
 
 from ...core.types import Floats, Mask, Samples
 from .edges import sharpened
-from .ellipses import SMALLEST, Ellipse, Fate, Sighting, ellipse_of_pixels
-from .splitting import area, convex_arcs, evenly_spaced, gathered, share_seen
+from .ellipses import SMALLEST, Ellipse, Fate, Sighting, ellipse_of_pixels, fit_ellipse
+from .splitting import SECTORS, area, convex_arcs, evenly_spaced, gathered, share_seen, solidity
 
 TRACED_DEPTH = 0.4  # Share of the shadows' depth at which they are traced. Under a half closes thin rims.
 FAINTEST = 0.1  # A shadow must block this share of the light,
@@ -16,19 +14,20 @@ NOISE_SDS = 4.0  # and stand this far clear of the noise.
 NOISY = 0.03  # Noise above this would fray the contours, so the frame is smoothed by a pixel.
 LARGEST_CENTRE = 0.02  # Share of the frame. A larger bright patch may be a window, so it is not filled.
 LEAST_SEEN = 0.4  # Share of a rim. Shorter arcs do not fix an ellipse.
+MOSTLY_SEEN = 0.75  # Share of a rim that is proof enough, even if a gap lets the light into the centre.
+LEAST_SOLIDITY = 0.93  # Share of its convex hull that one dented bubble fills. Most pairs fill less.
 LEAST_SHADED = 0.9  # Share of an ellipse's inner rim that must lie in its shadow.
 INNER_RIM = 0.85  # Size of that rim, which leaves room for a bubble to wobble.
+FRAGMENT_REACH = 1.05  # In radii of a larger outline. Whatever stays within this is a part of it.
 THINNEST = 0.1  # Minor / major. Anything thinner is a scratch or a wall.
 SAMPLED_ROWS = 256  # Enough to tell a frame's noise and depth.
 
 
 def find_shadows(light: Floats) -> tuple[list[Sighting], float]:
     """Return every outline in a frame, and the share of the frame in shadow."""
-    if _noise(light) > NOISY:
-        noise = _noise(light) / 2  # Smoothing does better than this only if pixels are independent.
-        light = ndimage.gaussian_filter(light, 1.0)
-    else:
-        noise = _noise(light)
+    noise = _noise(light)
+    if noise > NOISY:  # Smoothing does better than halve it only if the pixels are independent.
+        light, noise = ndimage.gaussian_filter(light, 1.0), noise / 2
     faintest = 1 - max(FAINTEST, NOISE_SDS * noise)
     shaded = light[light < faintest]
     if not shaded.size:
@@ -43,9 +42,13 @@ def find_shadows(light: Floats) -> tuple[list[Sighting], float]:
             around = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in box)
             corner = complex(around[1].start, around[0].start)
             clump = clumps[around] == number
-            contour = corner + _contour(light[around] - level, clump)
-            sightings.extend(_sightings(contour, clump, corner, light))
-    return sightings, np.count_nonzero(shadow) / shadow.size
+            found = [
+                _judged(ellipse, points, light)
+                for contour in _contours(light[around] - level, clump)
+                for ellipse, points in _particles(corner + contour, light.shape)
+            ]
+            sightings.extend(found or [_rejected(clump, corner, light.shape)])
+    return _without_fragments(sightings), np.count_nonzero(shadow) / shadow.size
 
 
 def _noise(light: Floats) -> float:
@@ -66,50 +69,76 @@ def _filled(shadow: Mask) -> Mask:
     return shadow
 
 
-def _contour(excess: Floats, clump: Mask) -> Samples:
-    """Return a clump's outer contour. Where it meets the border, it runs just beyond the last pixel."""
+def _contours(excess: Floats, clump: Mask) -> list[Samples]:
+    """Return a clump's closed contours. At the border, they run just beyond the last pixel."""
     from skimage.measure import find_contours
 
     size = np.abs(excess) + 1e-6
     signed = np.pad(np.where(clump, -size, size), 1, constant_values=1)
-    contours = [
-        line[:, 1] + 1j * line[:, 0] for line in find_contours(signed, 0, positive_orientation="high")
-    ]
-    return evenly_spaced(max(contours, key=area)) - (1 + 1j)
+    lines = find_contours(signed, 0, positive_orientation="high")
+    return [evenly_spaced(line[:, 1] + 1j * line[:, 0]) - (1 + 1j) for line in lines]
 
 
-def _sightings(contour: Samples, clump: Mask, corner: complex, light: Floats) -> Iterator[Sighting]:
-    height, width = light.shape
-    x, y = contour.real, contour.imag
-    on_border = (x < 0) | (y < 0) | (x > width - 1) | (y > height - 1)
-    particles = gathered(convex_arcs(contour, on_border))
-    credible = [
-        (ellipse, points)
-        for ellipse, points in particles
-        if ellipse.b > THINNEST * ellipse.a
-        and share_seen(ellipse, points) >= LEAST_SEEN
-        and _is_shaded(ellipse, contour, light.shape)
-    ]
-    if not credible:
-        rows, columns = np.nonzero(clump)
-        whole = ellipse_of_pixels(corner + columns + 1j * rows)
-        small = 2 * whole.b < SMALLEST
-        yield Sighting(whole, Fate.CUT if on_border.any() else Fate.SMALL if small else Fate.IRREGULAR)
-    for traced, points in credible:
-        ellipse, blur = sharpened(traced, points, light)
-        if not ellipse.is_within(light.shape):
-            yield Sighting(ellipse, Fate.CUT)
-        elif 2 * min(ellipse.b, traced.b) < SMALLEST:
-            yield Sighting(ellipse, Fate.SMALL)
-        else:
-            yield Sighting(ellipse, Fate.KEPT if np.isfinite(blur) else Fate.BLURRED, blur)
+def _particles(contour: Samples, shape: tuple[int, ...]) -> list[tuple[Ellipse, Samples]]:
+    """Return the credible ellipses along a contour, each with its points."""
+    on_border = _is_beyond(contour, shape)
+    credible = []
+    for ellipse, points in gathered(convex_arcs(contour, on_border)):
+        seen = share_seen(ellipse, points) if ellipse.b > THINNEST * ellipse.a else 0
+        if seen >= MOSTLY_SEEN or (seen >= LEAST_SEEN and _is_shaded(ellipse, contour, shape)):
+            credible.append((ellipse, points))
+    explained = sum(len(points) for _, points in credible) / len(contour)
+    if len(credible) > 1 or explained >= MOSTLY_SEEN or on_border.any():
+        return credible
+    whole = fit_ellipse(contour)  # A wobbling bubble is nearly convex, though its arcs share no ellipse.
+    if whole is not None and whole.b > THINNEST * whole.a and solidity(contour) > LEAST_SOLIDITY:
+        return [(whole, contour)]
+    return credible
+
+
+def _judged(traced: Ellipse, points: Samples, light: Floats) -> Sighting:
+    ellipse, blur = sharpened(traced, points, light)
+    if not ellipse.is_within(light.shape):
+        return Sighting(ellipse, Fate.CUT)
+    if 2 * min(ellipse.b, traced.b) < SMALLEST:
+        return Sighting(ellipse, Fate.SMALL)
+    return Sighting(ellipse, Fate.KEPT if np.isfinite(blur) else Fate.BLURRED, blur)
+
+
+def _rejected(clump: Mask, corner: complex, shape: tuple[int, ...]) -> Sighting:
+    rows, columns = np.nonzero(clump)
+    whole = ellipse_of_pixels(corner + columns + 1j * rows)
+    if not whole.is_within(shape):
+        return Sighting(whole, Fate.CUT)
+    return Sighting(whole, Fate.SMALL if 2 * whole.b < SMALLEST else Fate.IRREGULAR)
+
+
+def _without_fragments(sightings: list[Sighting]) -> list[Sighting]:
+    """Remove outlines that lie within a larger one: they are pieces of its rim, or marks on its centre."""
+    from scipy.spatial import KDTree
+
+    ellipses = [sighting.ellipse for sighting in sightings]
+    centres = KDTree(np.reshape([(e.centre.real, e.centre.imag) for e in ellipses], (-1, 2)))
+    fragments = set()
+    for (whole, fate, _), centre in zip(sightings, centres.data, strict=True):
+        for index in centres.query_ball_point(centre, whole.a) if fate is Fate.KEPT else []:
+            if ellipses[index].radius < whole.radius:
+                reach = np.abs(whole.standardised(ellipses[index].rim(SECTORS)))
+                if reach.max() < FRAGMENT_REACH:
+                    fragments.add(index)
+    return [sighting for index, sighting in enumerate(sightings) if index not in fragments]
 
 
 def _is_shaded(ellipse: Ellipse, contour: Samples, shape: tuple[int, ...]) -> bool:
-    """Say whether the part of an ellipse that is in the frame lies within a contour."""
+    """Say whether the part of an ellipse that is in the frame lies on the dark side of a contour."""
     from skimage.measure import points_in_poly
 
-    rim = ellipse.centre + INNER_RIM * (ellipse.rim(36) - ellipse.centre)
-    beyond = (rim.real < 0) | (rim.imag < 0) | (rim.real > shape[1] - 1) | (rim.imag > shape[0] - 1)
+    rim = ellipse.centre + INNER_RIM * (ellipse.rim(SECTORS) - ellipse.centre)
     inside = points_in_poly(np.c_[rim.real, rim.imag], np.c_[contour.real, contour.imag])
-    return bool(np.mean(inside | beyond) >= LEAST_SHADED)
+    dark = inside if area(contour) > 0 else ~inside
+    return bool(np.mean(dark | _is_beyond(rim, shape)) >= LEAST_SHADED)
+
+
+def _is_beyond(points: Samples, shape: tuple[int, ...]) -> Mask:
+    x, y = points.real, points.imag
+    return np.asarray((x < 0) | (y < 0) | (x > shape[1] - 1) | (y > shape[0] - 1))

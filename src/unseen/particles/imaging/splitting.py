@@ -19,6 +19,13 @@ def area(contour: Samples) -> float:
     return float((contour.conj() * np.roll(contour, -1)).imag.sum() / 2)
 
 
+def solidity(contour: Samples) -> float:
+    """Return the share of its convex hull that a contour encloses."""
+    from scipy.spatial import ConvexHull
+
+    return area(contour) / float(ConvexHull(np.c_[contour.real, contour.imag], qhull_options="QJ").volume)
+
+
 def evenly_spaced(contour: Samples) -> Samples:
     """Return points a pixel apart on a contour whose last point repeats its first."""
     along = np.concatenate([[0], np.abs(np.diff(contour)).cumsum()])
