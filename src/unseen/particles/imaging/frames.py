@@ -17,7 +17,8 @@ def grey_frames(frames: ArrayLike | Iterable[ArrayLike]) -> Iterator[Samples]:
     """Yield each frame of an image, a stack or an iterable."""
     if isinstance(frames, str | bytes) or not isinstance(frames, Iterable):
         raise InputError("frames must be an image array, or several. For a file, use particles.read(path).")
-    if hasattr(frames, "__array__") and (np.ndim(frames) < 3 or _is_colour(np.shape(frames))):  # type: ignore[arg-type]
+    shape = getattr(frames, "shape", None)
+    if shape is not None and (len(shape) < 3 or _is_colour(shape)):
         yield grey("frame", np.asarray(frames))
         return
     for index, frame in enumerate(frames):

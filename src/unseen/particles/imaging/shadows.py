@@ -18,8 +18,9 @@ MOSTLY_SEEN = 0.75  # Share of a rim that is proof enough, even if a gap lets th
 LEAST_SOLIDITY = 0.93  # Share of its convex hull that one dented bubble fills. Most pairs fill less.
 LEAST_SHADED = 0.9  # Share of an ellipse's inner rim that must lie in its shadow.
 INNER_RIM = 0.85  # Size of that rim, which leaves room for a bubble to wobble.
-FRAGMENT_REACH = 1.05  # In radii of a larger outline. Whatever stays within this is a part of it.
+FRAGMENT_WITHIN = 0.7  # With this share of its rim inside a larger outline, an outline is a part of that.
 THINNEST = 0.1  # Minor / major. Anything thinner is a scratch or a wall.
+MEDIAN_SDS = 0.6745  # The median size of a Gaussian error.
 SAMPLED_ROWS = 256  # Enough to tell a frame's noise and depth.
 
 
@@ -54,7 +55,7 @@ def find_shadows(light: Floats) -> tuple[list[Sighting], float]:
 def _noise(light: Floats) -> float:
     """Return the noise's sd, from the median step between pixels two apart."""
     rows = light[:: 1 + len(light) // SAMPLED_ROWS]
-    return float(np.median(np.abs(rows[:, 2:] - rows[:, :-2]))) / (0.6745 * np.sqrt(2))
+    return float(np.median(np.abs(rows[:, 2:] - rows[:, :-2])) / (MEDIAN_SDS * np.sqrt(2)))
 
 
 def _filled(shadow: Mask) -> Mask:
@@ -124,7 +125,7 @@ def _without_fragments(sightings: list[Sighting]) -> list[Sighting]:
         for index in centres.query_ball_point(centre, whole.a) if fate is Fate.KEPT else []:
             if ellipses[index].radius < whole.radius:
                 reach = np.abs(whole.standardised(ellipses[index].rim(SECTORS)))
-                if reach.max() < FRAGMENT_REACH:
+                if np.mean(reach < 1) >= FRAGMENT_WITHIN:
                     fragments.add(index)
     return [sighting for index, sighting in enumerate(sightings) if index not in fragments]
 
