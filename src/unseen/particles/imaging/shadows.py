@@ -18,7 +18,7 @@ MOSTLY_SEEN = 0.75  # Share of a rim that is proof enough, even if a gap lets th
 LEAST_SOLIDITY = 0.93  # Share of its convex hull that one dented bubble fills. Most pairs fill less.
 LEAST_SHADED = 0.9  # Share of an ellipse's inner rim that must lie in its shadow.
 INNER_RIM = 0.85  # Size of that rim, which leaves room for a bubble to wobble.
-FRAGMENT_WITHIN = 0.7  # With this share of its rim inside a larger outline, an outline is a part of that.
+THINNEST_PARTIAL = 0.4  # Minor / major. A shallow arc fits a thin ellipse, whatever it belongs to.
 THINNEST = 0.1  # Minor / major. Anything thinner is a scratch or a wall.
 MEDIAN_SDS = 0.6745  # The median size of a Gaussian error.
 SAMPLED_ROWS = 256  # Enough to tell a frame's noise and depth.
@@ -49,7 +49,7 @@ def find_shadows(light: Floats) -> tuple[list[Sighting], float]:
                 for ellipse, points in _particles(corner + contour, light.shape)
             ]
             sightings.extend(found or [_rejected(clump, corner, light.shape)])
-    return _without_fragments(sightings), np.count_nonzero(shadow) / shadow.size
+    return sightings, np.count_nonzero(shadow) / shadow.size
 
 
 def _noise(light: Floats) -> float:
@@ -86,7 +86,8 @@ def _particles(contour: Samples, shape: tuple[int, ...]) -> list[tuple[Ellipse, 
     credible = []
     for ellipse, points in gathered(convex_arcs(contour, on_border)):
         seen = share_seen(ellipse, points) if ellipse.b > THINNEST * ellipse.a else 0
-        if seen >= MOSTLY_SEEN or (seen >= LEAST_SEEN and _is_shaded(ellipse, contour, shape)):
+        plausible = seen >= LEAST_SEEN and ellipse.b > THINNEST_PARTIAL * ellipse.a
+        if seen >= MOSTLY_SEEN or (plausible and _is_shaded(ellipse, contour, shape)):
             credible.append((ellipse, points))
     explained = sum(len(points) for _, points in credible) / len(contour)
     if len(credible) > 1 or explained >= MOSTLY_SEEN or on_border.any():
@@ -112,22 +113,6 @@ def _rejected(clump: Mask, corner: complex, shape: tuple[int, ...]) -> Sighting:
     if not whole.is_within(shape):
         return Sighting(whole, Fate.CUT)
     return Sighting(whole, Fate.SMALL if 2 * whole.b < SMALLEST else Fate.IRREGULAR)
-
-
-def _without_fragments(sightings: list[Sighting]) -> list[Sighting]:
-    """Remove outlines that lie within a larger one: they are pieces of its rim, or marks on its centre."""
-    from scipy.spatial import KDTree
-
-    ellipses = [sighting.ellipse for sighting in sightings]
-    centres = KDTree(np.reshape([(e.centre.real, e.centre.imag) for e in ellipses], (-1, 2)))
-    fragments = set()
-    for (whole, fate, _), centre in zip(sightings, centres.data, strict=True):
-        for index in centres.query_ball_point(centre, whole.a) if fate is Fate.KEPT else []:
-            if ellipses[index].radius < whole.radius:
-                reach = np.abs(whole.standardised(ellipses[index].rim(SECTORS)))
-                if np.mean(reach < 1) >= FRAGMENT_WITHIN:
-                    fragments.add(index)
-    return [sighting for index, sighting in enumerate(sightings) if index not in fragments]
 
 
 def _is_shaded(ellipse: Ellipse, contour: Samples, shape: tuple[int, ...]) -> bool:
