@@ -81,7 +81,9 @@ def test_drops_are_counted_and_the_rest_weighted():
     ellipses = [(60, 60, 40, 40, 0), (150, 40, 10, 10, 0), (295, 60, 20, 20, 0), (200, 140, 25, 25, 0)]
     found = measure(render(ellipses, blur=[1, 1, 1, 5]), scale=0.5, unit="mm")
     assert found.diameter == pytest.approx([40, 10], 0.01)
-    assert found.weight[0] / found.weight[1] == pytest.approx(280 * 180 / (220 * 120), 0.01)
+    room, in_shadow = 280 * 180 / (220 * 120), np.pi * (40**2 + 10**2 + 25**2 + 0.65 * 20**2) / 60_000
+    hidden = (1 - in_shadow) ** (16 / 17)  # The small one could lie within the large.
+    assert found.weight[0] / found.weight[1] == pytest.approx(room * hidden, 0.02)
     assert "1 cut by the border" in found.notes[1]
     assert "1 out of focus" in found.notes[1]
     assert found.picture.drawn_kept.sum() == 2

@@ -17,7 +17,7 @@ def demo(*, out: Path = Path("demo")) -> None:
     inputs = {name: out / name / "input" for name in ("particles", "lidar", "ridges")}
     outputs = {name: Output(out=out / name) for name in inputs}
     particles.simulate(out=inputs["particles"], length_mean=200, length_sd=100, noise=2)
-    particles.abc(
+    particles.fit(
         inputs["particles"] / "outlines.csv",
         output=outputs["particles"],
         reading=particles.Reading(unit="µm"),

@@ -16,7 +16,7 @@ AspectLaw = Literal["truncnorm", "beta"]
 @Parameter(name="*", group=READING)
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """How to read a table.
+    """How to read a table or frames.
 
     Parameters
     ----------
@@ -28,12 +28,78 @@ class Reading:
         Multiply lengths by this: the size of a pixel, say.
     unit
         The unit of length after scaling.
+    background
+        For frames: the same view with no particles.
+    labels
+        Whether frames are label images or masks. By default, they are recognised.
     """
 
     major: str | None = None
     minor: str | None = None
     scale: float = 1.0
     unit: str | None = None
+    background: Path | None = None
+    labels: bool | None = None
+
+
+@app.command
+def fit(
+    *inputs: Path,
+    output: Output,
+    reading: Reading | None = None,
+    size: Literal["flexible"] | SizeLaw = "flexible",
+    aspect: Literal["flexible"] | AspectLaw = "flexible",
+    aspect_range: tuple[float, float] | None = None,
+    body: Literal["auto", "prolate", "oblate", "triaxial"] = "auto",
+    orientation: Literal["auto", "isotropic", "aligned", "flat"] = "auto",
+    noise: float | Literal["auto"] = "auto",
+    cutoff: float | None = None,
+    depth_of_field: float = 0.0,
+    seed: int = 0,
+) -> None:
+    """Recover 3D sizes and shapes. It needs no settings.
+
+    Parameters
+    ----------
+    inputs
+        Tables of outlines, images, or folders of frames.
+    size
+        Law of the longest axis.
+    aspect
+        Law of shortest over longest axis.
+    aspect_range
+        The aspects that can occur.
+    body
+        The kind of ellipsoid. By default all are weighed by their evidence.
+    orientation
+        How the particles lie.
+    noise
+        Standard deviation of the error on a measured axis.
+    cutoff
+        Outlines of smaller equivalent diameter were not all counted.
+    depth_of_field
+        The depth in focus grows as this power of size.
+    seed
+        Of the random numbers.
+    """
+    options = keywords(locals())
+    from .. import particles
+
+    run(particles.read, particles.fit, inputs, reading or Reading(), output, **options)
+
+
+@app.command
+def measure(*inputs: Path, output: Output, reading: Reading | None = None) -> None:
+    """Measure outlines in frames, and write them as outlines.csv without fitting.
+
+    Parameters
+    ----------
+    inputs
+        Images, or folders of frames.
+    """
+    from .. import particles
+
+    run(particles.read, particles.describe, inputs, reading or Reading(), output)
 
 
 @app.command
@@ -58,7 +124,7 @@ def abc(
     Parameters
     ----------
     inputs
-        Tables of outlines.
+        Tables of outlines, images, or folders of frames.
     size
         Law of the longest axis.
     aspect
@@ -144,5 +210,5 @@ def simulate(
 
     outlines, axes = particles.simulate(**options)
     with writing(out, overwrite) as folder:
-        write_outlines(folder / "outlines.csv", outlines)
+        write_outlines(folder / "outlines.csv", outlines.table())
         np.save(folder / "truth.npy", axes)

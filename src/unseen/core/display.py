@@ -54,6 +54,7 @@ def readable_summary(summary: pd.DataFrame) -> pd.DataFrame:
             "estimate": estimate,
             "95 % interval": f"{low} to {high}" if low else "",
             "mode": figure_text(row.get("mode", math.nan)),
+            "sphere rule": figure_text(row.get("sphere_rule", math.nan)),
             "unit": "" if row.unit == "1" else row.unit,
             "meaning": row.description,
         }

@@ -20,6 +20,7 @@ from .types import AnyPath
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+UNNAMED = "input unit"  # The unit of whatever the user gave no unit for.
 INTERVAL = (0.025, 0.975)  # Every interval holds 95 %.
 INTERVAL_SDS = 1.959964  # Its half-width, for a Gaussian.
 

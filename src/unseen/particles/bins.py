@@ -28,12 +28,12 @@ class Bins:
     most_elongated: float
 
     @classmethod
-    def around(cls, outlines: Outlines, least_aspect: float) -> "Bins":
+    def around(cls, outlines: Outlines, least_aspect: float, reach: float = 1.0) -> "Bins":
         """Cover the outlines with room on each side, so that their absence there counts too."""
         log_size = np.log(outlines.major + outlines.minor) - np.log(2)
         low, high = log_size.min(), log_size.max()
         # The fewer the outlines, the further the population may reach beyond them.
-        room = max(high - low, NARROWEST) * (0.08 + 1.5 / np.sqrt(len(outlines)))
+        room = max(high - low, NARROWEST) * (0.08 + 1.5 * reach / np.sqrt(len(outlines)))
         top = elongation_of(min(least_aspect, np.quantile(outlines.ratio, 0.001)))
         return cls(np.linspace(low - room, high + room, SIZES), min(1.05 * float(top), 1.0))
 

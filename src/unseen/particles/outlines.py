@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+import xarray as xr
 from numpy.typing import ArrayLike
 
 from ..core.arrays import check_each, numeric
 from ..core.errors import InputError
 from ..core.files import Source
 from ..core.limits import check_limit
+from ..core.result import UNNAMED, variable
 from ..core.types import Floats, Mask
 
 FEWEST = 10  # Below this, a law with four parameters says more about its prior than about the particles.
@@ -32,6 +34,8 @@ class Outlines:
         The name of the unit of length.
     notes
         What was assumed or dropped on the way here. Results repeat these.
+    source, picture
+        Set by `read` and `measure`: the input's name and hash, and one frame with its outlines.
     """
 
     major: Floats
@@ -41,6 +45,7 @@ class Outlines:
     unit: str | None
     notes: tuple[str, ...]
     source: Source
+    picture: xr.Dataset | None
 
     def __init__(
         self,
@@ -52,6 +57,7 @@ class Outlines:
         unit: str | None = None,
         notes: tuple[str, ...] = (),
         source: Source | None = None,
+        picture: xr.Dataset | None = None,
     ) -> None:
         given = {"major": major, "minor": minor, "angle": angle, "weight": weight}
         columns = {name: numeric(name, values) for name, values in given.items() if values is not None}
@@ -69,6 +75,7 @@ class Outlines:
         good = np.isfinite(self.weight) & (self.weight >= 0)
         check_each("weight", self.weight, good, "a weight must be finite and not negative")
         self.unit, self.notes, self.source = unit, notes, source or Source()
+        self.picture = picture
 
     def __len__(self) -> int:
         return len(self.major)
@@ -78,7 +85,7 @@ class Outlines:
 
     @property
     def unit_name(self) -> str:
-        return self.unit or "input unit"
+        return self.unit or UNNAMED
 
     @property
     def diameter(self) -> Floats:
@@ -88,6 +95,17 @@ class Outlines:
     @property
     def ratio(self) -> Floats:
         return self.minor / self.major
+
+    def table(self) -> xr.Dataset:
+        """Return the outlines as a dataset. Its `to_pandas()` is a table."""
+        columns = {
+            "major": variable("outline", self.major, self.unit_name, "full major axis"),
+            "minor": variable("outline", self.minor, self.unit_name, "full minor axis"),
+            "weight": variable("outline", self.weight, "1", "particles that it stands for"),
+        }
+        if self.angle is not None:
+            columns["angle"] = variable("outline", self.angle, "rad", "of the major axis, from the x axis")
+        return xr.Dataset(columns)
 
     def keeping(self, kept: Mask, why_not: str) -> "Outlines":
         """Return some of the outlines, with a note on those left out."""
@@ -101,14 +119,19 @@ class Outlines:
             unit=self.unit,
             notes=(*self.notes, f"Left out {np.sum(~kept):,} of {len(self):,} outlines: {why_not}."),
             source=self.source,
+            picture=self.picture,
         )
+
+
+def checked(outlines: Outlines) -> Outlines:
+    if not isinstance(outlines, Outlines) or not outlines.weight.any():
+        raise InputError("Give some Outlines: particles.read(path), or particles.Outlines(major, minor).")
+    return outlines
 
 
 def usable(outlines: Outlines) -> Outlines:
     """Return the outlines that a fit can use, or refuse if they are too few."""
-    if not isinstance(outlines, Outlines):
-        raise InputError("Give Outlines: particles.read(path), or particles.Outlines(major, minor).")
-    outlines = outlines.keeping(outlines.weight > 0, "their weight is zero")
+    outlines = checked(outlines).keeping(outlines.weight > 0, "their weight is zero")
     if len(outlines) >= FEWEST:
         kept = _in_bulk(np.log(outlines.major)) & _in_bulk(np.log(outlines.minor))
         outlines = outlines.keeping(kept, f"an axis is over {STRAY_GAP:g} times beyond all the others")

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.collections import EllipseCollection
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from ..core.display import Panel
@@ -14,7 +15,16 @@ CHECK = "Bars are the outlines seen, and the line is what the fit expects. They 
 
 
 def panels(data: xr.Dataset, posterior: xr.Dataset | None) -> list[Panel]:
-    found = [
+    found = []
+    if "frame" in data:
+        found.append(
+            Panel("Outlines on the first frame", "Green were kept, and red dropped.", partial(_frame, data))
+        )
+    if "outline" in data.dims:
+        found.append(Panel("Outlines measured", "Each dot is one outline.", partial(_outlines, data)))
+    if posterior is None:
+        return found
+    found += [
         Panel("Size distribution", f"By number and by volume. {BAND}", partial(_sizes, data, "density")),
         Panel("Cumulative size", f"The share that is smaller. {BAND}", partial(_sizes, data, "below")),
         Panel("Aspect distribution", f"A sphere has aspect 1. {BAND}", partial(_aspects, data)),
@@ -23,12 +33,39 @@ def panels(data: xr.Dataset, posterior: xr.Dataset | None) -> list[Panel]:
     ]
     pairs = [("d32", "mean_aspect"), ("length_mean", "length_sd"), ("aspect_mu", "aspect_sigma")]
     for x, y in pairs:
-        if posterior is not None and x in posterior:
+        if x in posterior:
             caption = "Each dot is one population that could have given these outlines."
             found.append(
                 Panel(f"Posterior of {x} and {y}", caption, partial(_scatter, posterior[x], posterior[y]))
             )
     return found
+
+
+def _frame(data: xr.Dataset, axes: Axes) -> None:
+    x, y = data.frame_x.values, data.frame_y.values
+    axes.imshow(data.frame, "gray", extent=(x[0], x[-1], y[-1], y[0]))
+    ellipses = EllipseCollection(
+        data.drawn_major.values,
+        data.drawn_minor.values,
+        np.degrees(data.drawn_angle.values),
+        units="xy",
+        offsets=np.column_stack([data.drawn_x, data.drawn_y]),
+        offset_transform=axes.transData,
+        facecolors="none",
+        edgecolors=["lime" if kept else "red" for kept in data.drawn_kept.values],
+        linewidths=0.6,
+    )
+    axes.add_collection(ellipses, autolim=False)
+    axes.set(xlabel="x (pixel)", ylabel="y (pixel)")
+
+
+def _outlines(data: xr.Dataset, axes: Axes) -> None:
+    some = data.isel(outline=slice(None, None, 1 + data.sizes["outline"] // 5000))
+    axes.plot(some.major, some.minor / some.major, ".", markersize=3, alpha=0.5)
+    _size_axis(
+        axes, f"major axis ({data.major.units})", some.major.values.min() / 1.1, some.major.values.max() * 1.1
+    )
+    axes.set(ylabel="minor / major axis (ratio)")
 
 
 def _curve(axes: Axes, data: xr.Dataset, name: str, label: str) -> None:

@@ -11,7 +11,7 @@ from ..core.errors import InputError
 from ..core.types import Floats
 
 # How closely triaxial grains keep to their mean flatness: a spread of about 0.2, as in micro-CT of sand.
-FLATNESS_CONCENTRATION = 6.0
+FLATNESS_CONCENTRATION = 5.5
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Body:
 
 
 PROLATE, OBLATE = Body("prolate", 0.0), Body("oblate", 1.0)
+SPHERE = Body("spherical", 0.5)
 SPHEROIDS = {body.name: body for body in (PROLATE, OBLATE)}
 
 

@@ -11,7 +11,8 @@ from ..core.display import Panel, summary_table
 from ..core.result import INTERVAL, variable, with_interval
 from ..core.types import Floats
 from .bins import Bins, ratio_of
-from .outlines import Outlines
+from .findings import sphere_rule
+from .outlines import Outlines, checked
 from .population import PERCENTILES, Description
 
 # Each row's power of the unit of length, and its meaning. Diameters are of the sphere of equal volume.
@@ -52,6 +53,26 @@ def unit_of(row: str, unit: str) -> str:
     return {-1: f"1/{unit}", 0: "1", 1: unit, 2: f"{unit}²", 3: f"{unit}³"}[ROWS[row][0]]
 
 
+def describe(outlines: Outlines) -> Result:
+    """Return outlines as a result, with no fit: their table, 2D figures and first frame."""
+    unit, none = checked(outlines).unit_name, (np.nan, np.nan)
+    as_spheres = sphere_rule(outlines)
+    rows = {
+        "outlines": (len(outlines), *none, "1", "how many were kept"),
+        "outline_d50": (as_spheres["d50"], *none, unit, "median diameter of the circle of equal area"),
+        "outline_d32": (as_spheres["d32"], *none, unit, "Sauter mean of that diameter"),
+        "outline_ratio": (
+            np.average(outlines.ratio, weights=outlines.weight),
+            *none,
+            "1",
+            "mean minor / major",
+        ),
+    }
+    notes = (*outlines.notes, "These figures describe the outlines in 2D. `fit` gives the particles in 3D.")
+    data = outlines.table().merge(outlines.picture or {})
+    return Result("measure", summary_table(rows), data, notes, {}, outlines.source)
+
+
 def assemble(
     method: str,
     outlines: Outlines,
@@ -74,6 +95,7 @@ def assemble(
     summary.insert(3, "sd", [values.std() for values in draws.values()])
     if modes:
         summary.insert(4, "mode", [modes[name] for name in draws])
+    summary["sphere_rule"] = summary.index.map(sphere_rule(outlines))
     longest = max(map(len, draws.values()))
     posterior = {
         name: variable(("chain", "draw"), values[None], unit_of(name, unit), ROWS[name][1])
@@ -84,7 +106,9 @@ def assemble(
     return Result(
         method,
         summary,
-        _distributions(described, unit).merge(_check(*check, unit)),
+        _distributions(described, unit)
+        .merge(_check(*check, unit))
+        .merge(outlines.table().merge(outlines.picture) if outlines.picture else {}),
         (opening, *outlines.notes, *notes),
         settings,
         outlines.source,

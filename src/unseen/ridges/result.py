@@ -10,13 +10,12 @@ import xarray as xr
 
 from ..core import result
 from ..core.display import Panel, summary_table
-from ..core.result import variable, with_interval
+from ..core.result import UNNAMED, variable, with_interval
 from ..core.types import Floats, Samples
 from . import spectrogram
 from .recording import Band, Recording
 
 SHOWN_FRAMES, SHOWN_BINS = 700, 400  # The stored spectrogram is a picture, no finer than a page shows.
-UNIT = "input unit"
 
 
 class Result(result.Result):
@@ -65,17 +64,17 @@ def assemble(
     arrays = with_interval("frequency", dims, modes.frequency, hertz, "instantaneous frequency")
     if modes.amplitude_interval:
         arrays |= with_interval(
-            "amplitude", dims, (modes.amplitude, *modes.amplitude_interval), UNIT, "amplitude"
+            "amplitude", dims, (modes.amplitude, *modes.amplitude_interval), UNNAMED, "amplitude"
         )
     else:
-        arrays["amplitude"] = variable(dims, modes.amplitude, UNIT, "amplitude")
+        arrays["amplitude"] = variable(dims, modes.amplitude, UNNAMED, "amplitude")
     if modes.waveform is not None:
         residual = recording.single() - modes.waveform.sum(axis=0)
         if modes.trend is not None:
             residual -= modes.trend
-            arrays["trend"] = variable("time", modes.trend, UNIT, "offset and slow drift")
-        arrays["waveform"] = variable(dims, modes.waveform, UNIT, "waveform")
-        arrays["residual"] = variable("time", residual, UNIT, "what is left of the recording")
+            arrays["trend"] = variable("time", modes.trend, UNNAMED, "offset and slow drift")
+        arrays["waveform"] = variable(dims, modes.waveform, UNNAMED, "waveform")
+        arrays["residual"] = variable("time", residual, UNNAMED, "what is left of the recording")
     coordinates = {
         "mode": variable("mode", 1 + np.arange(len(modes.amplitude)), "1", "number of the mode"),
         "time": variable("time", recording.start + modes.time / recording.clock, seconds, "time"),
@@ -95,7 +94,7 @@ def _summary(data: xr.Dataset) -> pd.DataFrame:
         alive = np.isfinite(mode.frequency.values)
         if not alive.any():
             continue
-        for name, unit in (("frequency", hertz), ("amplitude", UNIT)):
+        for name, unit in (("frequency", hertz), ("amplitude", UNNAMED)):
             ends = [name + end for end in ("", "_low", "_high")]
             middle, low, high = (
                 np.median(mode[end].values[alive]) if end in mode else np.nan for end in ends
@@ -106,7 +105,7 @@ def _summary(data: xr.Dataset) -> pd.DataFrame:
         rows[f"mode_{number}_stop"] = (times[-1], *none, seconds, "when it ends")
     if "residual" in data:
         size = np.sqrt(np.nanmean(np.abs(data.residual.values) ** 2))
-        rows["residual"] = (size, *none, UNIT, "root mean square of what is left")
+        rows["residual"] = (size, *none, UNNAMED, "root mean square of what is left")
     return summary_table(rows)
 
 

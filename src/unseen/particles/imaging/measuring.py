@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.errors import InputError, check_choice, check_positive
-from ...core.types import Samples
+from ...core.types import Floats, Samples
 from ..outlines import Outlines
 from .ellipses import Ellipse, Fate, Sighting
 from .frames import grey, grey_frames
@@ -19,7 +19,7 @@ from .shadows import find_shadows
 
 BLUR_RATIO = 3.0  # An edge this many times wider than the sharp ones is out of focus, whatever its size.
 SHARP_QUANTILE = 0.25  # The sharp edges are this share of all, by length, so that dust does not set the bar.
-CROWDED = 0.1  # Share of the frame in shadow, above which hidden particles move d32 by a percent or more.
+CROWDED = 0.1  # Share of the frame in shadow, above which unsplit pairs move d32 by a percent or more.
 DENSE = 0.3  # Share of the frame in shadow, above which overlaps can no longer be split reliably.
 
 
@@ -83,6 +83,7 @@ def measure(
         )
     weight = np.array([1 / _room(ellipse, shape) for ellipse, shape in kept])
     a, b, angle = np.array([ellipse[1:] for ellipse, _ in kept]).T
+    weight /= _chance_unhidden(a * b, float(np.mean([survey.coverage or 0 for survey in surveys])))
     return Outlines(
         2 * scale * a,
         2 * scale * b,
@@ -122,13 +123,19 @@ def _room(ellipse: Ellipse, shape: tuple[int, ...]) -> float:
     return (1 - width / shape[1]) * (1 - height / shape[0])
 
 
+def _chance_unhidden(area: Floats, coverage: float) -> Floats:
+    """A particle is lost when it lies within a larger one, so the small ones are undercounted."""
+    ordered = np.sort(area)
+    in_larger = 1 - np.interp(area, ordered, ordered.cumsum() / ordered.sum())
+    return np.asarray((1 - min(coverage, DENSE)) ** in_larger)
+
+
 def _notes(surveys: list[_Survey], *, has_background: bool) -> tuple[str, ...]:
     fates = Counter(sighting.fate for survey in surveys for sighting in survey.sightings)
     coverages = [survey.coverage for survey in surveys if survey.coverage is not None]
     frames = f"{len(surveys):,} frame{'s' * (len(surveys) > 1)}"
-    notes = [
-        f"Kept {fates.pop(Fate.KEPT, 0):,} outlines from {frames}, weighted for the chance of being cut."
-    ]
+    kept = fates.pop(Fate.KEPT, 0)
+    notes = [f"Kept {kept:,} outlines from {frames}, weighted for the chance of being cut or hidden."]
     if fates:
         reasons = "; ".join(f"{count:,} {fate.value}" for fate, count in fates.most_common())
         notes.append(f"Dropped {fates.total():,}: {reasons}.")
@@ -143,7 +150,7 @@ def _notes(surveys: list[_Survey], *, has_background: bool) -> tuple[str, ...]:
         )
     elif coverage > CROWDED:
         notes.append(
-            f"Shadows cover {100 * coverage:.0f} % of the view. Small particles hidden by large ones "
-            "go uncounted, so sizes may be a few percent high."
+            f"Shadows cover {100 * coverage:.0f} % of the view. Some close pairs pass for one particle, "
+            "so sizes may be a percent or two high."
         )
     return tuple(notes)
