@@ -28,7 +28,7 @@ BODIES = {
 }
 # Seen from above, thickness is hidden. These run from as thick as wide to much thinner.
 LYING = (PROLATE, *(Body("triaxial", flatness) for flatness in (0.2, 0.35, 0.5, 0.6)))
-ASPECT_CELLS = 32
+ASPECT_CELLS = {True: 32, False: 56}  # Flexible or named. A named spread would show coarser cells.
 CHAINS = 36
 MOST_EFFECTIVE = 50_000  # Past this many outlines the grid's own error, about 0.2 %, is the larger.
 TRUST = 0.5  # Bodies differ in evidence by a few nats through their priors alone, so it is discounted.
@@ -191,7 +191,9 @@ def _solve(problem: Problem, orientation: Orientation, body: str, like: Solution
     # An outline is usually larger than its particle's equivalent diameter, the more so the longer it is.
     below = -(1.0 if lying else 0.5) * np.log(np.quantile(outlines.ratio, 0.05)) / bins.step
     below = int(min(below, 60)) + (len(bins.log_size) if problem.selection.cutoff and problem.size else 0)
-    edges = ratio_of(np.linspace(elongation_of(low), elongation_of(high), ASPECT_CELLS + 1))
+    edges = ratio_of(
+        np.linspace(elongation_of(low), elongation_of(high), ASPECT_CELLS[problem.aspect == "flexible"] + 1)
+    )
     grid = Grid(bins.log_size[0] + bins.step * np.arange(-below, len(bins.log_size)), edges)
     counts = bins.count(outlines)
     counts *= min(outlines.weight.sum() ** 2 / np.sum(outlines.weight**2), MOST_EFFECTIVE) / counts.sum()

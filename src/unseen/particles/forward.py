@@ -14,19 +14,25 @@ from .projection import Body, project, unit_axes
 
 VIEWS = {False: 1500, True: 6000}  # For each cell of aspect. Bodies of varied flatness need more.
 FINE_CELLS = FINER * ELONGATIONS
-# The inverse powers of these numbers step evenly through a square and a hypercube.
-ROOTS = {2: 1.324717957244746, 4: 1.167303978261419}
+
+
+def even_points(count: int, dimensions: int) -> Floats:
+    """Return points that fill the unit cube far more evenly than random ones, by Roberts's sequence."""
+    root = 2.0
+    for _ in range(40):
+        root = (1 + root) ** (1 / (dimensions + 1))
+    return np.asarray((0.5 + np.arange(count)[:, None] * root ** -np.arange(1.0, dimensions + 1)) % 1)
 
 
 def projection_kernel(
     aspect_edges: Floats, body: Body, orientation: Orientation, bins: Bins, views: int | None = None
 ) -> tuple[Floats, int]:
-    """Return the law of the outline of each aspect, as (size offset, aspect, fine cell), and its first offset.
+    """Return the law of each aspect's outline, as (size offset, aspect, fine cell), and its first offset.
 
     Scaling a body scales its outline, so one kernel serves every size.
     """
-    dimensions, count = 4 if body.varied else 2, views or VIEWS[body.varied]
-    points = (0.5 + np.arange(count) * ROOTS[dimensions] ** -np.arange(1.0, dimensions + 1)[:, None]) % 1
+    count = views or VIEWS[body.varied]
+    points = even_points(count, 3 if body.varied else 2).T
     polar, within, around, flatness = np.vstack([(np.arange(count) + 0.5) / count, points, points])[:4]
     aspect = aspect_edges[:-1, None] + np.diff(aspect_edges)[:, None] * within
     major, minor = project(

@@ -1,8 +1,10 @@
 """Draws from a posterior, starting from the Gaussian at its top."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..core.types import Floats
+from .forward import even_points
 from .laws import normalised
 from .posterior import Peak, Posterior
 
@@ -15,8 +17,10 @@ def sample(rng: np.random.Generator, posterior: Posterior, peak: Peak, chains: i
     """Return rows of parameters. The Gaussian serves where it is close, and otherwise guides a sampler."""
     root, count = np.linalg.cholesky(peak.covariance), chains * DRAWS_A_CHAIN
     if len(root) <= FEW_PARAMETERS:
-        steps = rng.normal(size=(count // 2, len(root)))
-        steps = np.vstack([steps, -steps])  # Mirrored draws have the right mean.
+        # Evenly spread, mirrored and rescaled, a few hundred draws give the quantiles of many thousands.
+        steps = ndtri((even_points(count // 2, len(root)) + rng.random(len(root))) % 1)
+        steps = np.vstack([steps, -steps])
+        steps = steps @ np.linalg.inv(np.linalg.cholesky(steps.T @ steps / count)).T
         draws = peak.values + steps @ root.T
         weights = normalised(posterior.log_density(draws) + np.sum(steps**2, axis=1) / 2)
         if 1 / np.sum(weights**2) > GOOD_ENOUGH * count:
