@@ -25,7 +25,7 @@ def test_likelihood_and_claims_match_the_poisson_formula(rng):
     slow = [
         np.sum(turned * np.log1p(np.roll(rates, d, axis=1) * 40 / stray[:, None]), axis=1) for d in range(40)
     ]
-    assert np.allclose(log_likelihood(window, slice(0, 6), signal, stray), np.transpose(slow), atol=1e-4)
+    assert np.allclose(log_likelihood(window, np.arange(6), signal, stray), np.transpose(slow), atol=1e-4)
     lags = (np.arange(40) + 0.5 - 37.25) % 40  # A delay whose pulse wraps around.
     pulse = np.array(
         [np.interp(lags * FINE, np.arange(len(window.pulse)), band, right=0) for band in window.pulse.T]

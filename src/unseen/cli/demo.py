@@ -22,9 +22,12 @@ def demo(*, out: Path = Path("demo")) -> None:
         output=outputs["particles"],
         reading=particles.Reading(unit="µm"),
     )
-    lidar.simulate(out=inputs["lidar"])
-    pulse, timing = lidar.Pulse(irf=inputs["lidar"] / "irf.npy"), lidar.Reading(bin_width=4e-12)
-    lidar.em(inputs["lidar"] / "scan.npz", output=outputs["lidar"], pulse=pulse, reading=timing)
+    lidar.simulate(out=inputs["lidar"], sky=True)
+    pulse, timing = (
+        lidar.Pulse(irf=inputs["lidar"] / "irf.npy"),
+        lidar.Reading(bin_width=4e-12, field_of_view=30),
+    )
+    lidar.reconstruct(inputs["lidar"] / "scan.npz", output=outputs["lidar"], pulse=pulse, reading=timing)
     ridges.simulate(out=inputs["ridges"], rate=8000)
     ridges.pseudo_bayes(inputs["ridges"] / "signal.csv", output=outputs["ridges"])
     say("\nOpen the reports in a browser:")

@@ -27,12 +27,15 @@ class Reading:
         The unit of time in seconds. With it, distances are given in metres.
     pulses
         Laser pulses fired at each pixel of a cube. With it, pile-up is corrected.
+    field_of_view
+        The angle across the image's width, in degrees. With the bin width, it gives points.las.
     """
 
     variable: str | None = None
     axes: str | None = None
     bin_width: float | None = None
     pulses: int | None = None
+    field_of_view: float | None = None
 
 
 @Parameter(name="*", group=READING)
@@ -61,6 +64,37 @@ def _response(pulse: Pulse | None) -> object:
     if pulse.irf:
         return lidar.read_irf(pulse.irf)
     return None if pulse.fwhm is None else lidar.gaussian_irf(pulse.fwhm)
+
+
+@app.command
+def reconstruct(
+    *inputs: Path,
+    output: Output,
+    reading: Reading | None = None,
+    pulse: Pulse | None = None,
+    allow_empty: bool = True,
+    layers: int | None = None,
+) -> None:
+    """Recover depth, colour and background. It needs no settings, and can learn one band's pulse.
+
+    Parameters
+    ----------
+    inputs
+        Scans.
+    allow_empty
+        Let pixels hold no surface, as the sky does.
+    layers
+        Look for up to this many surfaces in each pixel.
+    """
+    from .. import lidar
+
+    job = inputs, reading or Reading(), output
+    if layers is None:
+        run(lidar.read, lidar.reconstruct, *job, irf=_response(pulse), allow_empty=allow_empty)
+    elif allow_empty:
+        run(lidar.read, lidar.reconstruct_layers, *job, irf=_response(pulse), layers=layers)
+    else:
+        raise InputError("A layer may always be absent, so --layers and --no-allow-empty do not go together.")
 
 
 @app.command

@@ -4,6 +4,7 @@ from .irf import Irf, gaussian_irf
 from .matched import matched_filter
 from .published import stochastic_em
 from .reading import read, read_irf
+from .reconstruction import reconstruct, reconstruct_layers
 from .result import Result
 from .scan import Scan
 from .simulation import simulate
@@ -16,6 +17,8 @@ __all__ = [
     "matched_filter",
     "read",
     "read_irf",
+    "reconstruct",
+    "reconstruct_layers",
     "simulate",
     "stochastic_em",
 ]

@@ -1,22 +1,40 @@
-"""A scene as images."""
+"""A scene as images and as a point cloud."""
 
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
+from ..core.types import Floats
+from ..io.clouds import write_las
 from ..io.images import write_image
 from .colour import as_rgb
 from .scan import Scan
 
 
 def write(folder: Path, data: xr.Dataset) -> None:
-    for place in range(data.sizes.get("layer", 1)):
-        layer, suffix = (data.isel(layer=place), f"_{place + 1}") if "layer" in data.dims else (data, "")
-        write_image(folder / f"depth{suffix}.tif", layer.depth.values.astype(np.float32))
-        write_image(
-            folder / f"colour{suffix}.png", np.round(255 * as_rgb(layer.reflectivity.values)).astype(np.uint8)
+    layers = [data.isel(layer=n) for n in range(data.sizes["layer"])] if "layer" in data.dims else [data]
+    colours = np.array([as_rgb(layer.reflectivity.values) for layer in layers])
+    for number, (layer, colour) in enumerate(zip(layers, colours, strict=True), 1):
+        suffix = f"_{number}" if "layer" in data.dims else ""
+        for name in {"depth", "distance"} & set(data):
+            write_image(folder / f"{name}{suffix}.tif", layer[name].values.astype(np.float32))
+        write_image(folder / f"colour{suffix}.png", np.round(255 * colour).astype(np.uint8))
+    if "field_of_view" in data:
+        distance, low, high = (
+            data[f"distance{end}"].values.reshape(colours.shape[:3]) for end in ("", "_low", "_high")
         )
+        seen = np.isfinite(distance)
+        points = distance[..., None] * _rays(data.sizes["y"], data.sizes["x"], float(data.field_of_view))
+        write_las(folder / "points.las", points[seen], colours[seen], {"uncertainty": (high - low)[seen] / 2})
+
+
+def _rays(rows: int, columns: int, field_of_view: float) -> Floats:
+    """Return unit vectors through square pixels of a pinhole camera: x to the right, y ahead and z up."""
+    pitch = 2 * np.tan(np.radians(field_of_view) / 2) / columns
+    right, up = np.meshgrid(np.arange(columns) - (columns - 1) / 2, (rows - 1) / 2 - np.arange(rows))
+    rays = np.dstack([pitch * right, np.ones_like(right), pitch * up])
+    return np.asarray(rays / np.linalg.norm(rays, axis=2, keepdims=True))
 
 
 def write_cube(path: Path, scan: Scan) -> None:

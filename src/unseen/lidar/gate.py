@@ -54,10 +54,13 @@ def echoes(blocks: Floats, ambient: Floats, reach: int, tests: int) -> Mask:
     return np.asarray(found)
 
 
-def find_gate(scan: Scan, irf: Irf, step: float, layers: list[Floats], ambient: Floats) -> Gate:
-    """Find the echoes in blocks of pixels, given the background's share in each step."""
+def find_gate(scan: Scan, irf: Irf, step: float, layers: list[Floats], ambient: Floats | None) -> Gate:
+    """Find the echoes in blocks of pixels, given the background's share in each step. None is flat."""
     width = irf.width / step
-    reach, ambient = max(round(3 * width), 1), ambient * exposure(scan, step)
+    reach, ambient = (
+        max(round(3 * width), 1),
+        exposure(scan, step) * (step / scan.period if ambient is None else ambient),
+    )
     found = [echoes(blocks, ambient, reach, len(layers)) for blocks in layers]
     lit = np.any([echo.any(axis=0) for echo in found], axis=0)
     taps = tap_table(pulse_table(irf, step))

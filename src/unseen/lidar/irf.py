@@ -34,6 +34,12 @@ class Irf:
         share = (np.maximum(left, 0) + np.maximum(right, 0)) / (abs(left) + abs(right) + 1e-12)
         return float(share.sum(axis=1).mean() * self.spacing / FWHM_PER_SD)
 
+    @property
+    def breadth(self) -> float:
+        """The same, from the span of the middle four fifths. It exceeds the width if there is a long tail."""
+        spans = [np.ptp(np.interp([0.1, 0.9], band.cumsum(), self.lags)) for band in self.samples]
+        return max(float(np.mean(spans)) / 2.56, self.width)
+
     def density(self, lag: Floats) -> Floats:
         """Return each band's photons per unit of time at some lags, shape (bands, lags)."""
         knots = self.first + self.spacing * np.arange(-1, self.samples.shape[1] + 1)

@@ -17,7 +17,9 @@ LEAST_LOG = -27.0  # No label is ruled out by more, so that products of a few st
 LEVEL_RATIO = 1.6  # Ambient levels this close share one table of gains.
 
 
-def log_likelihood(window: Window, pixels: slice, reflectivity: Floats, background: Floats) -> Floats:
+def log_likelihood(
+    window: Window, pixels: Ints, reflectivity: Floats, background: Floats, scores: Floats | None = None
+) -> Floats:
     """Return Σ log(1 + signal / background) over each pixel's photons, for each label.
 
     Subtract the summed reflectivity, and that is the log odds of a surface there against none.
@@ -27,22 +29,22 @@ def log_likelihood(window: Window, pixels: slice, reflectivity: Floats, backgrou
     ambient = (np.bincount(level, window.ambient) / np.bincount(level)).astype(np.float32)
     tables = (window.taps[:, None, ::-1] / ambient[:, None]).reshape(len(window.taps), -1)
     contrast = (reflectivity / background[:, None]).astype(np.float32)
-    scores = np.empty((len(contrast), len(window.labels)), np.float32)
-    starts = window.starts[pixels.start : pixels.stop + 1]
+    if scores is None:
+        scores = np.empty((len(pixels), len(window.labels)), np.float32)
     for part in spans(len(scores), CELLS_AT_ONCE // tables.shape[1]):
-        gain = contrast[part] @ tables
+        gain = np.dot(contrast[part], tables)
         gain += 1
         gain = np.log(gain, out=gain).reshape(len(gain), len(ambient), -1)
-        _correlate(
-            starts[part.start :], window.times, window.counts, gain, level, window.labels, scores[part]
-        )
+        _correlate(*window.photons, pixels[part], gain, level, window.labels, scores[part])
     return scores
 
 
 def relative(scores: Floats) -> Floats:
-    """Turn log likelihoods, in place, into likelihoods whose largest in each pixel is 1."""
-    scores -= scores.max(axis=-1, keepdims=True)
-    return np.asarray(np.exp(np.maximum(scores, LEAST_LOG, out=scores), out=scores))
+    """Turn log likelihoods, in place, into likelihoods whose largest in each pixel is 1. Return its log."""
+    top = scores.max(axis=-1, keepdims=True)
+    scores -= top
+    np.exp(np.maximum(scores, LEAST_LOG, out=scores), out=scores)
+    return np.asarray(top[..., 0])
 
 
 @dataclass(frozen=True)
@@ -71,18 +73,25 @@ def claim(window: Window, delay: Floats, reflectivity: Floats, background: Float
 
 def least_background(window: Window, reflectivity: Floats) -> float:
     """Return a floor for the background. It keeps logarithms finite, and forgives a rare stray photon."""
-    return float(2e-4 * reflectivity.sum(axis=-1).mean() * window.taps.max() / window.ambient.mean())
+    return float(2e-4 * min(reflectivity.sum(axis=-1).mean(), 50) * window.taps.max() / window.ambient.mean())
 
 
 @kernel
 def _correlate(
-    starts: Ints, times: Floats, counts: Floats, gain: Floats, level: Ints, labels: Ints, scores: Floats
+    starts: Ints,
+    times: Floats,
+    counts: Floats,
+    pixels: Ints,
+    gain: Floats,
+    level: Ints,
+    labels: Ints,
+    scores: Floats,
 ) -> None:
     taps = gain.shape[2]
     padded = np.zeros(len(level) + taps, np.float32)
     for pixel in range(len(scores)):
         padded[:] = 0
-        i, stop = starts[pixel], starts[pixel + 1]
+        i, stop = starts[pixels[pixel]], starts[pixels[pixel] + 1]
         while i < stop:
             step, count = min(int(times[i]), len(level) - 1), counts[i]
             i += 1

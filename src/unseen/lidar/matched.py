@@ -31,7 +31,10 @@ def matched_filter(scan: Scan, irf: Irf | ArrayLike) -> Result:
     reflectivity, background = even_start(window, signal_share)
 
     def locate(pixels: slice) -> Floats:
-        likelihood = relative(log_likelihood(window, pixels, reflectivity[pixels], background[pixels]))
+        likelihood = log_likelihood(
+            window, np.arange(pixels.start, pixels.stop), reflectivity[pixels], background[pixels]
+        )
+        relative(likelihood)
         below = likelihood.cumsum(axis=1)
         ends = [np.argmax(below >= share * below[:, -1:], axis=1) for share in INTERVAL]
         return np.array([likelihood.argmax(axis=1), *ends, likelihood @ window.labels / below[:, -1]])

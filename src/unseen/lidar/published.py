@@ -77,8 +77,7 @@ def fine_step_of(scan: Scan, irf: Irf) -> float:
 def plain_window(scan: Scan, irf: Irf, step: float) -> tuple[Window, float]:
     """Return one unbroken run of labels under a flat background, and the share of photons that is signal."""
     rough = step * max(round(0.75 * irf.width / step), 1)
-    flat = np.full(steps_in(scan, rough), rough / scan.period)
-    gate = find_gate(scan, irf, rough, block_histograms(scan, rough), flat)
+    gate = find_gate(scan, irf, rough, block_histograms(scan, rough), None)
     turned, ratio = np.flatnonzero(np.roll(gate.allowed, -gate.seam)), round(rough / step)
     allowed, first = np.zeros(steps_in(scan, step), bool), (gate.seam + turned[0]) * ratio
     allowed[(first + np.arange((turned[-1] - turned[0] + 1) * ratio)) % len(allowed)] = True
@@ -107,7 +106,7 @@ def _strips(window: Window) -> list[slice]:
 
 
 def _scores(window: Window, rows: slice, reflectivity: Floats, background: Floats) -> Floats:
-    pixels = slice(rows.start * window.shape[1], rows.stop * window.shape[1])
+    pixels = np.arange(rows.start * window.shape[1], rows.stop * window.shape[1])
     scores = log_likelihood(window, pixels, reflectivity[pixels], background[pixels])
     return scores.reshape(-1, window.shape[1], len(window.labels))
 
@@ -119,7 +118,7 @@ def _sample(
 
     def run(job: tuple[slice, np.random.Generator]) -> Ints:
         rows, inner = widened(job[0], min(2 * sweeps, 4), window.shape[0])
-        likelihood = relative(_scores(window, rows, *model))
+        relative(likelihood := _scores(window, rows, *model))
         peak, state = likelihood.argmax(axis=2), label[rows].clip(0, len(window.labels) - 1)
         chain = np.empty((sweeps, *state[inner].shape), np.int32)
         for kept in chain:

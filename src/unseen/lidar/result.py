@@ -1,6 +1,6 @@
 """What a reconstruction returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import xarray as xr
 from ..core import result
 from ..core.display import Panel, summary_table
 from ..core.result import INTERVAL_SDS, variable, with_interval
-from ..core.types import Floats
+from ..core.types import Floats, Mask
 from .window import Window, exposure, histograms
 
 LIGHT_SPEED = 299_792_458.0
@@ -44,6 +44,14 @@ class Surface:
     presence: Floats | None = None
     mode: Floats | None = None
 
+    @property
+    def present(self) -> Mask:
+        return np.ones(len(self.mean), bool) if self.presence is None else self.presence >= 0.5
+
+    def moved(self, steps: float) -> "Surface":
+        """Return the same surface on a clock that starts some steps earlier."""
+        return replace(self, delay=self.delay + steps, mean=self.mean + steps)
+
 
 def gamma_interval(mean: Floats, variance: Floats) -> Floats:
     """Return the mean and the interval of a gamma law, by Wilson and Hilferty's cube root."""
@@ -62,7 +70,6 @@ def assemble(
     background: Floats,
     notes: list[str],
     settings: dict[str, Any],
-    extra: dict[str, xr.Variable] | None = None,
     layered: bool = False,
 ) -> Result:
     """Put surfaces into the scan's own units. `background` is (3, pixel), in photons over the period."""
@@ -75,7 +82,7 @@ def assemble(
     data.update(
         with_interval("background", image, background.reshape(3, *scan.shape), "photons", "stray photons")
     )
-    data.update((extra or {}) | _fit(window, surfaces, background[0]))
+    data.update(_fit(window, surfaces, background[0]))
     data["irf"] = variable(("band", "lag"), window.irf.samples, "1", "impulse response")
     data.coords["lag"] = variable("lag", window.irf.lags, scan.unit, "time after the depth")
     notes = [*scan.notes, *notes]
@@ -84,6 +91,10 @@ def assemble(
             data[f"depth{end}"].values * scan.bin_width * LIGHT_SPEED / 2 for end in ("", "_low", "_high")
         ]
         data.update(with_interval("distance", tuple(map(str, data.depth.dims)), metres, "m", "distance"))
+        if scan.field_of_view:
+            data["field_of_view"] = variable(
+                (), scan.field_of_view, "degree", "angle across the image's width"
+            )
     else:
         notes.append(f"No bin width was given, so depth is a delay in {scan.unit}s, not a distance.")
     return Result(method, _summary(data), data, tuple(notes), settings, scan.source)
@@ -92,7 +103,7 @@ def assemble(
 def _layer(window: Window, surface: Surface) -> xr.Dataset:
     scan, image = window.scan, ("y", "x")
     presence = np.ones(scan.pixels) if surface.presence is None else surface.presence.astype(float)
-    present = presence >= 0.5
+    present = surface.present
     # A cube's depths lie within its period. Tags may start anywhere, so there it is the pulse's peak.
     peak = 0 if scan.is_cube else window.irf.lags[window.irf.samples.argmax(axis=1).min()]
     laps = (window.depth(surface.delay[0]) + peak - scan.edge) // scan.period
@@ -115,9 +126,9 @@ def _layer(window: Window, surface: Surface) -> xr.Dataset:
 
 def expected_signal(window: Window, delay: Floats, reflectivity: Floats) -> Floats:
     """Return the signal photons that all pixels together should put in each step of the scan's period."""
-    scan, steps = window.scan, len(exposure(window.scan, window.step))
-    place = (window.origin - scan.edge + window.step * delay.astype(float)) % scan.period / window.step
-    whole, part = place.astype(int), place % 1
+    steps, place = len(exposure(window.scan, window.step)), window.since_edge(delay) / window.step
+    whole = place.astype(int)
+    part = place - whole
     total = np.zeros(steps + 1 + window.taps.shape[1])
     for taps, photons in zip(window.taps, reflectivity.T, strict=True):
         begun = np.bincount(whole, photons * (1 - part), steps + 2) + np.bincount(
@@ -133,10 +144,7 @@ def _fit(window: Window, surfaces: list[Surface], background: Floats) -> dict[st
         window.ambient[: len(lit)], round((window.origin - scan.edge) / window.step)
     )
     signal = sum(
-        expected_signal(
-            window, s.delay[0], s.reflectivity[0] * (1 if s.presence is None else s.presence[:, None] >= 0.5)
-        )
-        for s in surfaces
+        expected_signal(window, s.delay[0], s.reflectivity[0] * s.present[:, None]) for s in surfaces
     )
     groups = np.arange(0, len(lit), 1 + len(lit) // SHOWN_BINS)
     duration = np.add.reduceat(lit, groups) * window.step

@@ -1,6 +1,7 @@
 """The measurement: each pixel's photons as a list, so that cost follows photons and not bins."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,8 +9,8 @@ from numpy.typing import ArrayLike
 from ..core.arrays import check_each, numeric
 from ..core.errors import InputError, check_positive, check_whole
 from ..core.files import Source
-from ..core.limits import LIMITS, check_limit
-from ..core.threads import in_threads, spans
+from ..core.limits import check_limit
+from ..core.threads import spans
 from ..core.types import Floats, Ints
 
 FEWEST_BINS = 8
@@ -35,6 +36,8 @@ class Scan:
         The step between possible times, or 0 where they are continuous.
     bin_width
         The unit of time in seconds, if known.
+    field_of_view
+        The angle across the image's width, in degrees, if known. See `with_field_of_view`.
     """
 
     shape: tuple[int, int]
@@ -48,9 +51,12 @@ class Scan:
     bin_width: float | None = None
     notes: tuple[str, ...] = ()
     source: Source = field(default_factory=Source)
+    field_of_view: float | None = None
 
     def __post_init__(self) -> None:
-        check_positive(bin_width=self.bin_width)
+        check_positive(bin_width=self.bin_width, field_of_view=self.field_of_view)
+        if self.field_of_view and not (self.bin_width and self.field_of_view < 180):
+            raise InputError("A point cloud needs the bin width, and a field of view below 180 degrees.")
 
     @classmethod
     def from_counts(
@@ -70,21 +76,37 @@ class Scan:
         cube = numeric("The cube", cube)
         if cube.ndim != 3 or not cube.size:
             raise InputError(f"A cube has shape (y, x, bins), and this has shape {cube.shape}.")
-        rows, columns, bins = cube.shape
+        strips = [cube[rows] for rows in spans(len(cube), BLOCK // cube[0].size)]
+        return cls.from_strips(strips, cube.shape, bin_width=bin_width, pulses=pulses)
+
+    @classmethod
+    def from_strips(
+        cls,
+        strips: Iterable[Floats],
+        shape: tuple[int, ...],
+        *,
+        bin_width: float | None = None,
+        pulses: int | None = None,
+    ) -> "Scan":
+        """Take a cube of some shape a few rows at a time, so that it is never whole in memory."""
+        rows, columns, bins = shape
         if bins < FEWEST_BINS:
             raise InputError(f"The histograms are too short: {bins} bins, where {FEWEST_BINS} are needed.")
         check_limit("pixels in a scan", rows * columns)
         check_limit("bins", bins)
         if pulses is not None:
             check_whole("pulses", pulses, 1)
-        strips = spans(rows, BLOCK // (columns * bins))
-        check_limit("photons", int(np.count_nonzero(cube)) if cube.size > LIMITS["photons"] else 0)
-        parts = in_threads(lambda strip: _occupied(cube, strip, pulses), strips)
-        lengths, times, counts = map(np.concatenate, zip(*parts, strict=True))
-        _check_some(len(times))
+        parts, top, occupied = [], 0, 0
+        for strip in strips:
+            parts.append(_occupied(strip, top, pulses))
+            top, occupied = top + len(strip), occupied + len(parts[-1][1])
+            check_limit("photons", occupied)
+        _check_some(occupied)
+        lengths, times, counts = zip(*parts, strict=True)
+        starts = np.cumulative_sum(np.concatenate(lengths), include_initial=True)
+        lists = starts, np.concatenate(times, dtype=float), np.concatenate(counts, dtype=np.float32)
         notes = () if pulses is None else (f"Pile-up was corrected, for {pulses:,} pulses a pixel.",)
-        starts = np.cumulative_sum(lengths, include_initial=True)
-        return cls((rows, columns), starts, times, counts, -0.5, float(bins), 1.0, True, bin_width, notes)
+        return cls((rows, columns), *lists, -0.5, float(bins), 1.0, True, bin_width, notes)
 
     @classmethod
     def from_tags(cls, tags: ArrayLike, *, bin_width: float | None = None) -> "Scan":
@@ -150,6 +172,10 @@ class Scan:
             bin_width,
         )
 
+    def with_field_of_view(self, degrees: float | None) -> "Scan":
+        """Return the scan with the angle across its width. Its results then export a point cloud."""
+        return replace(self, field_of_view=degrees)
+
     @property
     def pixels(self) -> int:
         return self.shape[0] * self.shape[1]
@@ -188,22 +214,22 @@ def _tick(offset: Floats) -> float:
     return tick if whole or (ticks[-1] < 1e6 and np.abs(ticks - np.round(ticks)).max() < 0.05) else 0.0
 
 
-def _occupied(cube: Floats, strip: slice, pulses: int | None) -> tuple[Ints, Floats, Floats]:
+def _occupied(strip: Floats, top: int, pulses: int | None) -> tuple[Ints, Floats, Floats]:
     """Return how many bins hold photons in each pixel of a strip, with their times and counts."""
-    block, bins = np.ascontiguousarray(cube[strip]), cube.shape[2]
+    block, bins = np.ascontiguousarray(strip), strip.shape[2]
     places = np.flatnonzero(block != 0)
     counts = block.ravel()[places]
     if not (good := (counts > 0) & (counts < np.inf) & (counts == np.floor(counts))).all():
         y, x, t = np.unravel_index(places[np.argmin(good)], block.shape)
         raise InputError(
-            f"The count at row {strip.start + y}, column {x}, bin {t} is {block[y, x, t]}. "
+            f"The count at row {top + y}, column {x}, bin {t} is {block[y, x, t]}. "
             "Counts are whole numbers of photons: never negative, fractional or NaN."
         )
     firsts = np.arange(0, block.size + 1, bins)
     lengths = np.diff(np.searchsorted(places, firsts))
     if pulses is not None:
         counts = _without_pile_up(counts, block.cumsum(axis=2, dtype=float).ravel()[places], pulses)
-    return lengths, (places - np.repeat(firsts[:-1], lengths)).astype(float), counts.astype(np.float32)
+    return lengths, (places - np.repeat(firsts[:-1], lengths)).astype(np.int32), counts
 
 
 def _without_pile_up(counts: Floats, so_far: Floats, pulses: int) -> Floats:

@@ -4,10 +4,13 @@ The period is cut open at a quiet moment, and photons that a late pulse would wr
 repeated at the end. After that, no other code needs to know that time is a circle.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar, cast
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from ..core.errors import InputError
 from ..core.kernels import kernel
@@ -17,6 +20,8 @@ from .irf import Irf
 from .scan import Scan
 
 FINE = 32  # Samples of the pulse in one step.
+DEAD = 12  # Where neighbours see this many photons, none at all is a one in 100,000 chance.
+Table = TypeVar("Table")
 MERGE = 3  # Photons within a third of a step become one entry, at their mean time.
 
 
@@ -34,6 +39,8 @@ class Window:
     counts: Floats
     totals: Floats  # Each pixel's photons over the whole period, including those left out here.
     ambient: Floats  # The share of the background that falls in each step.
+    alive: Mask  # False for a dead pixel, whose darkness says nothing.
+    _tables: dict[object, object] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -62,11 +69,28 @@ class Window:
         """Convert delays to the scan's unit, without wrapping them."""
         return np.asarray(self.origin + self.step * np.asarray(delay, float) - self.irf.support()[0])
 
-    def delay(self, depth: Floats) -> Floats:
-        return np.asarray((depth + self.irf.support()[0] - self.origin) % self.scan.period / self.step)
+    def since_edge(self, delay: Floats) -> Floats:
+        """Return how long after the record's start each pulse begins, in the scan's unit."""
+        return np.asarray(
+            (self.origin - self.scan.edge + self.step * np.asarray(delay, float)) % self.scan.period
+        )
 
-    def with_ambient(self, ambient: Floats) -> "Window":
-        """Take the background's share in each step of the scan's own histogram."""
+    def wraps(self, delay: Floats) -> Mask:
+        """Say whether the last band's peak falls past the end of the record."""
+        return np.asarray(
+            self.since_edge(delay) + self.step * self.taps.argmax(axis=1).max() > self.scan.period
+        )
+
+    def remembered(self, table: Callable[["Window"], Table]) -> Table:
+        """Return a table that depends on the pulse alone, working it out only once."""
+        if table not in self._tables:
+            self._tables[table] = table(self)
+        return cast(Table, self._tables[table])
+
+    def with_ambient(self, ambient: Floats | None) -> "Window":
+        """Take the background's share in each step of the scan's own histogram. None is flat."""
+        if ambient is None:
+            return replace(self, ambient=np.full_like(self.ambient, self.step / self.scan.period))
         middles = self.origin + self.step * (np.arange(len(self.ambient)) + 0.5)
         place = ((middles - self.scan.edge) % self.scan.period / self.step).astype(int)
         return replace(self, ambient=ambient[place].astype(np.float32))
@@ -99,11 +123,15 @@ def exposure(scan: Scan, step: float) -> Floats:
     return np.asarray(np.minimum(scan.period / step - np.arange(steps_in(scan, step)), 1))
 
 
-def histograms(scan: Scan, step: float, group: Ints | None = None) -> Floats:
-    """Return the photons in each step for each group of pixels, shape (groups, steps)."""
+def histograms(scan: Scan, step: float, group: Ints | None = None, lead: Floats | None = None) -> Floats:
+    """Return the photons in each step for each group of pixels, shape (groups, steps).
+
+    With `lead`, each pixel's clock starts that much later, and wraps around.
+    """
+    start = np.full(scan.pixels, scan.edge) + (0 if lead is None else lead.ravel() % scan.period)
     group = np.zeros(scan.pixels, int) if group is None else group.ravel()
     summed = np.zeros((group.max() + 1, steps_in(scan, step)))
-    _accumulate(scan.starts, scan.times, scan.counts, group, scan.edge, step, summed)
+    _accumulate(scan.starts, scan.times, scan.counts, group, start, scan.period, step, summed)
     return summed
 
 
@@ -136,18 +164,47 @@ def open_window(scan: Scan, irf: Irf, step: float, gate: Mask, seam: int) -> Win
     _unroll(*lists, scan.edge + first, period, step, wanted, starts, times, counts, totals)
     flat = np.full(len(wanted), step / period, np.float32)
     kept = slice(starts[-1])
-    return Window(scan, irf, step, scan.edge + first, labels, starts, times[kept], counts[kept], totals, flat)
+    return Window(
+        scan,
+        irf,
+        step,
+        scan.edge + first,
+        labels,
+        starts,
+        times[kept],
+        counts[kept],
+        totals,
+        flat,
+        _alive(totals.reshape(scan.shape)),
+    )
+
+
+def _alive(totals: Floats) -> Mask:
+    dark = np.argwhere((totals == 0) & (maximum_filter(totals, 3) >= DEAD))
+    padded = np.pad(totals, 1, "edge")
+    around = padded[dark[:, :1] + np.arange(9) // 3, dark[:, 1:] + np.arange(9) % 3]
+    alive = np.ones(totals.shape, bool)
+    alive[*dark.T] = np.sort(around, axis=1)[:, 3] < DEAD  # Six of the eight, so a dead line counts too.
+    return alive.ravel()
 
 
 @kernel
 def _accumulate(
-    starts: Ints, times: Floats, counts: Floats, group: Ints, edge: float, step: float, summed: Floats
+    starts: Ints,
+    times: Floats,
+    counts: Floats,
+    group: Ints,
+    start: Floats,
+    period: float,
+    step: float,
+    summed: Floats,
 ) -> None:
     last = summed.shape[1] - 1
     for pixel in range(len(group)):
         row = summed[group[pixel]]
         for i in range(starts[pixel], starts[pixel + 1]):
-            row[min(int((times[i] - edge) / step), last)] += counts[i]
+            time = times[i] - start[pixel]
+            row[min(int((time + period * (time < 0)) / step), last)] += counts[i]
 
 
 @kernel

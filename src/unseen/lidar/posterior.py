@@ -1,0 +1,250 @@
+"""Each pixel's posterior depth: a heavy-tailed bump for each surface nearby, times the exact likelihood."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from ..core.kernels import kernel
+from ..core.result import INTERVAL
+from ..core.threads import in_threads, spans
+from ..core.types import Floats, Ints
+from .levels import Levels, Reading
+from .planes import Planes
+from .sweeps import Rough
+from .window import FINE, Window
+
+REACH = 2  # Pixels within which another surface is a candidate.
+VOTE_POWER = 2.0  # Above 1, since edges tend to run straight.
+OWN_VOTE = 0.02  # A lone pixel may stand apart, if its photons insist.
+RIVAL_TEMPER = 0.8  # The four sweeps share their evidence, so their odds are too sure.
+NEARNESS = np.exp(-(np.arange(REACH + 1) ** 2) / 2)
+STRAY_SAY = 0.3  # Below 1, since texture changes the stray light within a surface too.
+NARROW = 0.4  # In pulse widths.
+TAIL = 4.0  # Degrees of freedom of each bump.
+BRIGHTNESS_SHAPE = 4.0  # A pixel's brightness is known from its neighbours to about a half.
+GRID = np.array([-9, -6, -4.2, -3, -2.2, -1.5, -0.9, -0.3, 0.3, 0.9, 1.5, 2.2, 3, 4.2, 6, 9], np.float32)
+POINTS, MOST = len(GRID), (2 * REACH + 1) ** 2 + 1
+EDGES = np.r_[-10.5, (GRID[1:] + GRID[:-1]) / 2, 10.5]
+SHARES = (INTERVAL[0], 0.5, INTERVAL[1])
+
+
+@dataclass(frozen=True)
+class Depths:
+    low: Floats
+    median: Floats
+    high: Floats
+    mean: Floats
+    likeliest: Floats  # The mean within the likeliest surface.
+
+
+def weigh_surfaces(window: Window, planes: Planes, reading: Reading, levels: Levels, rough: Rough) -> Depths:
+    centre, variance = planes.joined_with(reading)
+    rival_vote = np.minimum(rough.rival_odds, 1e6) ** np.float32(RIVAL_TEMPER)
+    maps = [
+        centre,
+        variance,
+        planes.delay,
+        planes.variance,
+        planes.slope_y,
+        planes.slope_x,
+        rough.presence,
+        rough.rival,
+        rival_vote,
+    ]
+    stacked = np.stack(
+        [*maps, levels.background, reading.stray, reading.delay, reading.delay_precision],
+        axis=2,
+        dtype=np.float32,
+    )
+    found = np.empty((*window.shape, 5), np.float32)
+    model = *window.photons, *window.remembered(_pulses), window.ambient, levels.reflectivity, stacked
+    in_threads(lambda rows: _weigh(*model, window.width, rows.start, found[rows]), spans(len(found), 25))
+    return Depths(*np.moveaxis(found, 2, 0).copy())
+
+
+def _pulses(window: Window) -> tuple[Floats, Floats]:
+    """Return the pulse with zeros at both ends, and its highest value near each lag."""
+    pulse = np.pad(window.pulse.T, ((0, 0), (1, 2)))
+    return np.ascontiguousarray(pulse), maximum_filter1d(
+        pulse, 2 * round(2 * window.width * FINE) + 1, axis=1
+    )
+
+
+@kernel
+def _log(x: float) -> float:
+    """The logarithm to seven digits, in arithmetic that vectorises."""
+    bits = np.float32(x).view(np.int32)
+    exponent = np.int32(bits - 0x3F3504F3) >> 23  # Leaves a mantissa between 1/√2 and √2.
+    mantissa = np.int32(bits - (exponent << 23)).view(np.float32)
+    t = (mantissa - np.float32(1)) / (mantissa + np.float32(1))
+    series = np.float32(2) + t * t * (
+        np.float32(2 / 3) + t * t * (np.float32(2 / 5) + t * t * np.float32(2 / 7))
+    )
+    return np.float32(np.int32(exponent)) * np.float32(0.6931472) + t * series  # type: ignore[return-value]
+
+
+@kernel
+def _candidates(
+    maps: Floats, reflectivity: Floats, y: int, x: int, width: float, bumps: Floats, colours: Floats
+) -> int:
+    """Gather the distinct surfaces around a pixel into rows of (delay, variance, vote, background)."""
+    rows, columns, bands = reflectivity.shape
+    bumps[0, 0], bumps[0, 1], bumps[0, 2], bumps[0, 3] = (
+        maps[y, x, 2],
+        maps[y, x, 3],
+        OWN_VOTE,
+        OWN_VOTE * maps[y, x, 9],
+    )
+    for band in range(bands):
+        colours[0, band] = OWN_VOTE * reflectivity[y, x, band]
+    count = 1
+    for v in range(max(y - REACH, 0), min(y + REACH + 1, rows)):
+        for u in range(max(x - REACH, 0), min(x + REACH + 1, columns)):
+            if v == y and u == x:
+                continue
+            delay = maps[v, u, 0] + maps[v, u, 4] * (y - v) + maps[v, u, 5] * (x - u)
+            vote = NEARNESS[abs(v - y)] * NEARNESS[abs(u - x)] * (maps[v, u, 6] + 1e-6)
+            n = 0
+            while n < count and abs(delay - bumps[n, 0]) > 2 * width + 2 * np.sqrt(bumps[n, 1]):
+                n += 1
+            if n == count:
+                bumps[n, 0], bumps[n, 1], bumps[n, 2], bumps[n, 3] = delay, 1.5 * maps[v, u, 3], 0, 0
+                colours[n] = 0
+                count += 1
+            bumps[n, 2] += vote
+            bumps[n, 3] += vote * maps[v, u, 9]
+            for band in range(bands):
+                colours[n, band] += vote * reflectivity[v, u, band]
+    for n in range(count):
+        bumps[n, 3] /= bumps[n, 2]
+        for band in range(bands):
+            colours[n, band] /= bumps[n, 2]
+        bumps[n, 2] **= VOTE_POWER
+    n = 0
+    while n < count and abs(maps[y, x, 7] - bumps[n, 0]) > 2 * width:
+        n += 1
+    if n == count and maps[y, x, 8] > 1e-3:  # The sweeps' runner-up, which no neighbour holds.
+        bumps[n, 0], bumps[n, 1], bumps[n, 2], bumps[n, 3] = (
+            maps[y, x, 7],
+            width**2,
+            maps[y, x, 8] * bumps[0, 2],
+            bumps[0, 3],
+        )
+        for band in range(bands):
+            colours[n, band] = reflectivity[y, x, band]
+        count += 1
+    return count
+
+
+@kernel
+def _weigh(
+    starts: Ints,
+    times: Floats,
+    counts: Floats,
+    pulse: Floats,
+    ceiling: Floats,
+    ambient: Floats,
+    reflectivity: Floats,
+    maps: Floats,
+    width: float,
+    top: int,
+    found: Floats,
+) -> None:
+    rows, columns, _ = found.shape
+    bands, last = pulse.shape[0], np.float32(pulse.shape[1] - 2)
+    bumps, colours = np.empty((MOST, 4)), np.empty((MOST, bands))
+    cells, frames = np.empty((MOST, POINTS)), np.empty((MOST, 2))
+    offset, gain, total = (
+        np.empty(POINTS, np.float32),
+        np.empty(POINTS, np.float32),
+        np.empty(POINTS, np.float32),
+    )
+    for row in range(rows):
+        for x in range(columns):
+            y, pixel = top + row, (top + row) * columns + x
+            count = _candidates(maps, reflectivity, y, x, width, bumps, colours)
+            for n in range(count):
+                centre, scale = bumps[n, 0], np.sqrt(bumps[n, 1])
+                if n == 0:  # The pixel's own photons show where the grid is needed.
+                    centre, scale = maps[y, x, 0], np.sqrt(maps[y, x, 1])
+                frames[n, 0], frames[n, 1] = centre, scale
+                expected = claimed = 0.0
+                for band in range(bands):
+                    expected += colours[n, band]
+                for k in range(POINTS):
+                    offset[k], total[k] = FINE * scale * GRID[k], 0
+                brightness = 1.0
+                # Across a narrow grid, the log likelihood is the parabola that the reading gives.
+                is_plain = count == 1 and scale < NARROW * width
+                for k in range(POINTS if is_plain else 0):
+                    total[k] = -maps[y, x, 12] * (centre + scale * GRID[k] - maps[y, x, 11]) ** 2 / 2
+                for second_pass in range(2 if is_plain else 0 if count > 1 else 1, 2):
+                    for i in range(starts[pixel], starts[pixel + 1]):
+                        lag = np.float32((times[i] - centre) * FINE + 1)
+                        if lag < offset[0] or lag > last - offset[0]:
+                            continue
+                        nearest = np.uint32(min(max(float(lag), 0), float(last)))
+                        contrast = brightness / (
+                            maps[y, x, 9] * ambient[min(int(times[i]), len(ambient) - 1)]
+                        )
+                        odds = 0.0
+                        for band in range(bands):
+                            lift = np.float32(contrast * colours[n, band])
+                            if not second_pass:
+                                odds += lift * pulse[band, nearest]
+                            elif lift * ceiling[band, nearest] > 0.02:
+                                for k in range(POINTS):
+                                    at = min(max(lag - offset[k], np.float32(0)), last)
+                                    j = np.uint32(at)
+                                    value = pulse[band, j] + (at - np.float32(j)) * (
+                                        pulse[band, j + np.uint32(1)] - pulse[band, j]
+                                    )
+                                    gain[k] = (gain[k] if odds else np.float32(1)) + lift * value
+                                odds = 1.0
+                        if not second_pass:
+                            claimed += counts[i] * odds / (1 + odds)
+                        elif odds:
+                            for k in range(POINTS):
+                                total[k] += counts[i] * _log(gain[k])
+                    if not second_pass:
+                        brightness = (BRIGHTNESS_SHAPE + claimed) / (BRIGHTNESS_SHAPE + expected)
+                base = np.log(bumps[n, 2] * scale / np.sqrt(bumps[n, 1])) - expected * brightness
+                base += BRIGHTNESS_SHAPE * (np.log(brightness) - brightness)
+                # Stray light follows the scene's brightness, so it too tells which surface this is.
+                base += STRAY_SAY * (maps[y, x, 10] * np.log(bumps[n, 3]) - bumps[n, 3])
+                for k in range(POINTS):
+                    z = (centre + scale * GRID[k] - bumps[n, 0]) ** 2 / (TAIL * bumps[n, 1])
+                    cells[n, k] = base + total[k] - (TAIL + 1) / 2 * _log(1 + z)
+            _summarise(cells, frames, count, found[row, x])
+
+
+@kernel
+def _summarise(cells: Floats, frames: Floats, count: int, found: Floats) -> None:
+    """Turn log densities on each surface's grid into the interval, median, mean and likeliest delay."""
+    highest, total, moment, heaviest = -1e300, 0.0, 0.0, 0.0
+    for n in range(count):
+        for k in range(POINTS):
+            highest = max(highest, cells[n, k])
+    for n in range(count):
+        mass = first = 0.0
+        for k in range(POINTS):
+            drop = cells[n, k] - highest
+            cells[n, k] = np.exp(np.float32(drop)) * (EDGES[k + 1] - EDGES[k]) if drop > -12 else 0.0
+            mass, first = mass + cells[n, k], first + cells[n, k] * (frames[n, 0] + frames[n, 1] * GRID[k])
+        total, moment = total + mass, moment + first
+        if mass > heaviest:
+            heaviest, found[4] = mass, first / mass
+    found[3], below, wanted = moment / total, 0.0, 0
+    for _ in range(count):  # The surfaces are distinct, so take them nearest first.
+        n = 0
+        for other in range(count):
+            if frames[other, 0] < frames[n, 0]:
+                n = other
+        for k in range(POINTS):
+            while wanted < 3 and below + cells[n, k] > SHARES[wanted] * total:
+                within = (SHARES[wanted] * total - below) / cells[n, k]
+                found[wanted] = frames[n, 0] + frames[n, 1] * (EDGES[k] + within * (EDGES[k + 1] - EDGES[k]))
+                wanted += 1
+            below += cells[n, k]
+        frames[n, 0] = 1e300
