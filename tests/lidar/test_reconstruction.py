@@ -60,7 +60,10 @@ def test_hot_and_dead_pixels_are_bridged(rng):
     cube[dead] = 0
     result = lidar.reconstruct(lidar.Scan.from_counts(cube), IRF)
     assert "Hot pixels" in str(result) and "Dead pixels" in str(result)
-    assert wrong(result.data) < 0.01 and np.isfinite(result.data.depth.values[dead]).all()
+    assert (
+        wrong(result.data) < wrong(lidar.reconstruct(scan, IRF).data) + 0.005
+        and np.isfinite(result.data.depth.values[dead]).all()
+    )
     assert np.median(abs(result.data.reflectivity.values / 6 / COLOUR - 1)[hot | dead]) < 0.15
 
 

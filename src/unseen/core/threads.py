@@ -43,15 +43,21 @@ def one_blas_thread() -> Iterator[None]:
 def in_threads(work: Callable[[Piece], Outcome], pieces: Iterable[Piece], label: str = "") -> list[Outcome]:
     """Return work(piece) for each piece, in order. With a label, long work shows its progress."""
     pieces = list(pieces)
-    threads = min(thread_count(), len(pieces))
-    if threads <= 1 or threading.current_thread().name.startswith(THREAD_NAME):
+    threads = thread_count()
+    if min(threads, len(pieces)) <= 1 or threading.current_thread().name.startswith(THREAD_NAME):
         return [work(piece) for piece in progress(pieces, label)]
-    pool = ThreadPoolExecutor(threads, thread_name_prefix=THREAD_NAME)
+    futures = [_pool(threads, os.getpid()).submit(work, piece) for piece in pieces]
     try:
-        futures = [pool.submit(work, piece) for piece in pieces]
         return [future.result() for future in progress(futures, label)]
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in futures:
+            future.cancel()
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Threads do not survive a fork, so each process has its own pool."""
+    return ThreadPoolExecutor(threads, thread_name_prefix=THREAD_NAME)
 
 
 def spans(length: int, size: int) -> list[slice]:

@@ -7,9 +7,10 @@ from scipy.ndimage import label
 
 from ..core.kernels import kernel
 from ..core.threads import in_threads, spans
-from ..core.types import Floats, Ints
+from ..core.types import Floats, Ints, Mask
 from .levels import Levels
 from .likelihood import claim
+from .strips import by_strips
 from .window import FINE, Window, histograms
 
 SMALLEST = 12  # Pixels. The sweeps absorb smaller regions once their neighbours are right.
@@ -47,9 +48,15 @@ def _pure_regions(window: Window, delay: Floats, levels: Levels) -> tuple[Ints, 
     """
     tolerance, centres = SMOOTH * window.width, _centres(window)
     photons = claim(window, delay.ravel(), *levels.flat).photons.reshape(levels.reflectivity.shape)
-    pooled = _mean_within(photons, regions(delay, tolerance, 1))[0]
-    band = pooled.argmax(axis=2)
-    pure = pooled.max(axis=2) > PURE * np.einsum("ijk->ij", pooled)
+
+    def dominant(photons: Floats, delay: Floats) -> tuple[Ints, Mask]:
+        pooled = _mean_within(photons, regions(delay, tolerance, 1))[0]
+        band = pooled.argmax(axis=2)
+        return band, np.take_along_axis(pooled, band[..., None], 2)[..., 0] > PURE * np.einsum(
+            "ijk->ij", pooled
+        )
+
+    band, pure = by_strips(dominant, 2, photons, delay)
     period = window.scan.period / window.step
     region = regions(
         np.where(pure, (delay + centres[band]) % period, delay - 2 * period), tolerance, SMALLEST
@@ -69,7 +76,7 @@ def try_shifts(window: Window, delay: Floats, levels: Levels, prior: Floats, *, 
     """Fit each region's photons, lined up on its depths, at each shift with its colour free."""
     (region, joining), period = _pure_regions(window, delay, levels), window.scan.period / window.step
     # Lined up on its own depth, a pixel's photons would bunch too well, and favour the narrowest band.
-    smooth, scatter = _mean_within(((delay + joining) % np.float32(period))[..., None], region)
+    smooth, scatter = by_strips(_mean_within, 2, ((delay + joining) % np.float32(period))[..., None], region)
     # Where the surface is creased they would bunch too little, so those pixels have no say.
     delay, speaking, count = smooth[..., 0], region * (scatter < CREASED * window.width), region.max() + 1
     counts = histograms(window.scan, window.step, speaking, window.since_edge(delay)).astype(np.float32)
@@ -83,7 +90,7 @@ def try_shifts(window: Window, delay: Floats, levels: Levels, prior: Floats, *, 
     ambient = stray[:, None] * window.ambient[((middle[:, None] + lags) % period).astype(int)] + 1e-6
     shifts, templates = window.remembered(_templates)
     fits = np.vstack(
-        in_threads(lambda some: _fit(counts[some], ambient[some], templates), spans(len(counts), 16))
+        in_threads(lambda some: _fit(counts[some], ambient[some], templates), spans(len(counts), 8))
     )
     allowed = np.zeros(len(lags) + 1)
     allowed[window.labels] = prior

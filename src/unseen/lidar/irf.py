@@ -1,6 +1,7 @@
 """The impulse response: when the photons of each band come back, relative to the depth."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +26,7 @@ class Irf:
     def lags(self) -> Floats:
         return self.first + self.spacing * np.arange(self.samples.shape[1])
 
-    @property
+    @cached_property
     def width(self) -> float:
         """The standard deviation of a Gaussian as wide at half height, averaged over the bands."""
         padded = np.pad(self.samples, ((0, 0), (1, 1)))

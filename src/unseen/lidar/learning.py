@@ -48,7 +48,7 @@ def learned_pulse(window: Window, delay: Floats, sure: Mask) -> Irf:
         gaussian_filter1d(counts, n * width / spacing, mode="nearest") - floor for n in (0.12, 0.6)
     )
     noise = np.sqrt((floor + 1) * spacing / (2 * width))
-    pulse = np.maximum(np.where(sharp > 20 * noise, sharp, soft), 0)
+    pulse = np.maximum(np.where(soft > 5 * noise, sharp, soft), 0)
     peak = int(np.argmax(pulse))
     # Keep what joins on to the peak: beyond a gap lies noise, or another surface.
     faint = np.flatnonzero(soft < max(2 * noise, 1e-3 * pulse[peak]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import uniform_filter
 
-from ..core.types import Floats, Mask
+from ..core.types import Floats, Ints, Mask
 from .likelihood import claim, least_background
 from .result import gamma_interval
 from .strips import around, blurred, by_strips, favour
@@ -87,11 +87,12 @@ def _tables(window: Window) -> tuple[Floats, Floats]:
 def hot(stray: Floats) -> Mask:
     """Find pixels with far more stray light than most of their neighbours."""
     padded = np.pad(stray, 1, mode="reflect" if min(stray.shape) > 1 else "edge")
-    suspect = np.argwhere(stray > 1.5 * uniform_filter(stray, 3) + HOT_SDS)
+    suspect: Ints = np.argwhere(stray > 1.5 * uniform_filter(stray, 3) + HOT_SDS)
     neighbours = padded[suspect[:, :1] + [0, 0, 0, 1, 1, 2, 2, 2], suspect[:, 1:] + [0, 1, 2, 0, 2, 0, 1, 2]]
     usual = np.maximum(np.sort(neighbours, axis=1)[:, 5], np.median(stray[::3, ::3]))
     found = np.zeros(stray.shape, bool)
-    found[tuple(suspect.T)] = stray[tuple(suspect.T)] > HOT_RATIO * usual + HOT_SDS * np.sqrt(usual + 1)
+    places = suspect @ [stray.shape[1], 1]
+    found.flat[places] = stray.flat[places] > HOT_RATIO * usual + HOT_SDS * np.sqrt(usual + 1)
     return found
 
 
@@ -138,7 +139,7 @@ def final_background(stray: Floats, sound: Mask) -> Floats:
         local = np.maximum(_adaptive_mean(stray[..., None], trust, BACKGROUND_SCALES, noise)[..., 0], 1e-6)
         # Scatter beyond Poisson's is real variation. Even with none, the local mean has its own error.
         excess = blurred(((stray - local) ** 2 - local) * trust, 4) / (blurred(trust, 4) + 1e-6)
-        prior = np.maximum(excess, 0) + (local + 0.02) / 30
+        prior = np.maximum(excess, 0) + (local + 0.02) / 30 + (0.002 * local) ** 2
         gain = np.where(trust > 0, prior / (prior + local), stray > 0)
         return local + gain * (stray - local), np.where(gain < 1, prior * (1 - gain), stray) + 1e-4
 

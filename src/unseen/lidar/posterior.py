@@ -15,7 +15,7 @@ from .sweeps import Rough
 from .window import FINE, Window
 
 REACH = 2  # Pixels within which another surface is a candidate.
-VOTE_POWER = 2.0  # Above 1, since edges tend to run straight.
+VOTE_POWER = 1.5  # Above 1, since edges tend to run straight.
 OWN_VOTE = 0.02  # A lone pixel may stand apart, if its photons insist.
 RIVAL_TEMPER = 0.8  # The four sweeps share their evidence, so their odds are too sure.
 NEARNESS = np.exp(-(np.arange(REACH + 1) ** 2) / 2)

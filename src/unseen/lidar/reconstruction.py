@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core.display import figure_text
 from ..core.errors import check_whole
 from ..core.threads import one_blas_thread
 from ..core.types import Mask
@@ -88,7 +89,8 @@ def _pulse(scan: Scan, irf: Irf | ArrayLike | None) -> tuple[Irf, list[str]]:
         if 1 / SETTLED < pulse.width / before < SETTLED:
             break
     return pulse, [
-        f"The impulse response was learned from the scan, as one band. It is {FWHM_PER_SD * pulse.width:.3g} "
+        "The impulse response was learned from the scan, as one band. "
+        f"It is {figure_text(FWHM_PER_SD * pulse.width)} "
         f"{scan.unit}s wide at half height, and depth marks its peak."
     ]
 

@@ -32,7 +32,8 @@ def denoise(
 
     def shrunk(channel: int) -> list[Floats]:
         image, variance = mixed[..., channel], mixed_noise[..., channel]
-        sides = (8, 16) if np.mean(blurred(image, 4) ** 2) > variance.mean() else (16, 32)
+        sides: tuple[int, ...] = (8, 16) if np.mean(blurred(image, 4) ** 2) > variance.mean() else (16, 32)
+        sides = sides[bool(channel) :]  # The hue has less detail than the brightness.
         return by_strips(partial(shrink, sides=sides), sides[-1] // 2, image, variance)
 
     estimates, errors = zip(*in_threads(shrunk, range(len(mixing))), strict=True)

@@ -17,16 +17,24 @@ from .posterior import Depths, weigh_surfaces
 from .reflectivity import denoise
 from .result import Surface, expected_signal, gamma_interval
 from .scan import Scan
+from .strips import around
 from .sweeps import Rough, locate
 from .window import Window, exposure, fitted_to, open_window, whole_ticks
 
-LABEL_STEP = 0.75  # In pulse widths. Wider steps let an echo fall between labels.
-ROUNDS = 3  # Of finding depths, then brightness. A fourth changes nothing.
-GREY = 0.45  # Share of neutral colour mixed in while seeking depths, so that a wrong colour cannot lock in.
+LABEL_STEP = 0.85  # In pulse widths. Wider steps let an echo fall between labels.
+ROUNDS, REFINEMENTS = 3, 3  # Of rough depths and of fine ones. One more of either changes little.
+GREY = 0.55  # Share of neutral colour mixed in while seeking depths, so that a wrong colour cannot lock in.
 GLARE = 0.01  # Bright surfaces leak into dark pixels, so a lone photon may tip the odds only so far.
 GLARE_PHOTONS = 8  # The leak is allowed for up to this brightness. Beyond, it would hide dim surfaces.
 WRAPPED = 0.1  # Prior weight of a depth whose pulse runs off the end of the record.
-FAMILIAR = 0.2  # Depths are favoured by this power of how common they are. More would lose small objects.
+FAMILIAR = 0.15  # Depths are favoured by this power of how common they are. More would lose small objects.
+# The chance of a jump between neighbours, at first. More finds thin objects; less bridges dark gaps.
+JUMP = 0.13
+JUMP_PER_EDGE = 3.0  # Afterwards it follows the share of edges found.
+SOFTNESS, UNSURE = (
+    0.45,
+    5.0,
+)  # A mean is drawn up to this far, once its interval spans this many pulse widths.
 EMPTY = (0.02, 0.1)  # Prior weight of an empty pixel: at least the first, plus the second times their share.
 
 
@@ -50,9 +58,9 @@ def find_surface(scan: Scan, irf: Irf, *, allow_empty: bool, rounds: int = ROUND
     window, histogram, signal_share = _survey(*fitted_to(scan, irf))
     levels, ghosts = first_levels(window, max(signal_share, 0.01)), None
     unwrapped = np.where(window.wraps(window.labels), WRAPPED, 1.0)
-    prior, empty = unwrapped, 0.0
+    prior, empty, jump = unwrapped, 0.0, JUMP
     for turn in progress(range(rounds), "Finding surfaces"):
-        rough = locate(window, *_with_glare(window, _neutral(levels)).flat, prior, empty)
+        rough = locate(window, *_with_glare(window, _neutral(levels)).flat, prior, empty, jump)
         delay = rough.delay
         if len(window.taps) > 1:
             ghosts = try_shifts(window, delay, levels, unwrapped, last=turn == rounds - 1)
@@ -67,6 +75,11 @@ def find_surface(scan: Scan, irf: Irf, *, allow_empty: bool, rounds: int = ROUND
                 refined_ambient(histogram, signal, lit, window.irf.breadth / window.step)
             )
             prior = unwrapped * _familiarity(window, delay, rough.presence)
+            jump = float(
+                np.clip(
+                    JUMP_PER_EDGE * _edge_share(delay, rough.presence, window.width), JUMP / 3, 2.5 * JUMP
+                )
+            )
             empty = allow_empty * (EMPTY[0] + EMPTY[1] * float(1 - rough.presence.mean()))
     if allow_empty and not signal_share:
         rough = replace(rough, presence=np.zeros_like(delay))
@@ -88,12 +101,21 @@ def finish(found: Found) -> tuple[Surface, Floats, Mask]:
         low, high = low + found.ghosts.nearer, high + found.ghosts.farther
     surface = Surface(
         np.array([depths.median, low, high]).reshape(3, -1),
-        depths.mean.ravel(),
+        _softened(depths, found.rough.presence, window.width).ravel(),
         gamma_interval(reflectivity, variance).reshape(3, low.size, -1),
         found.rough.presence.ravel(),
     )
     stray = np.where(found.present, reading.stray, window.totals.reshape(window.shape))
     return surface, final_background(stray, sound).reshape(3, -1), broken
+
+
+def _softened(depths: Depths, presence: Floats, width: float) -> Floats:
+    """Return the mean, drawn toward its neighbours' where unsure: an edge may lie on either side."""
+    weight = around(presence, 0.7)
+    local = around(depths.mean * presence, 0.7) / (weight + 1e-9)
+    doubt = ((depths.high - depths.low) / width) ** 2
+    pull = SOFTNESS * doubt / (doubt + UNSURE**2) * (weight > 1e-3)
+    return np.asarray(depths.mean + pull * (local - depths.mean))
 
 
 def _survey(scan: Scan, irf: Irf) -> tuple[Window, Floats, float]:
@@ -111,12 +133,20 @@ def _refine(window: Window, delay: Floats, rough: Rough, levels: Levels) -> tupl
     reading, cautious = take_reading(window, delay, levels), _with_glare(window, levels)
     planes = fit_planes(reading, delay, rough.presence, None, window.width)
     delay = planes.joined_with(reading)[0]
-    for _ in progress(range(2), "Refining depths"):
+    for _ in progress(range(REFINEMENTS), "Refining depths"):
         reading = take_reading(window, delay, levels)
         planes = fit_planes(reading, delay, rough.presence, planes, window.width)
         depths = weigh_surfaces(window, planes, reading, cautious, rough)
         delay = depths.likeliest
     return planes, depths
+
+
+def _edge_share(delay: Floats, presence: Floats, width: float) -> float:
+    edges = sum(
+        np.sum((abs(np.diff(d, axis=0)) > 3 * width) * p[1:])
+        for d, p in ((delay, presence), (delay.T, presence.T))
+    )
+    return float(edges / (2 * presence.sum() + 1))
 
 
 def _familiarity(window: Window, delay: Floats, presence: Floats) -> Floats:
@@ -135,5 +165,5 @@ def _neutral(levels: Levels) -> Levels:
     """Return the levels with which to seek depths: less sure of the colour, and never too faint to test."""
     signal = levels.reflectivity
     grey = np.einsum("ijk->ij", signal)[..., None] / np.float32(signal.shape[2])
-    usual = np.minimum(signal.mean(), 3 * grey + 0.5)
+    usual = np.minimum(signal.mean(), 1.5 * grey + 0.4)
     return Levels(np.float32(1 - GREY) * signal + np.float32(GREY / 2) * (grey + usual), levels.background)

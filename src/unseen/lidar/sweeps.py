@@ -14,7 +14,6 @@ from ..core.types import Floats
 from .likelihood import LEAST_LOG, log_likelihood, relative
 from .window import Window
 
-JUMP = 0.13  # More finds thinner objects; less bridges darker gaps.
 DRIFT = (0.86, 0.063, 0.006, 0.001)  # The chance that a surface moves 0, 1, 2 or 3 labels between pixels.
 TILE_CELLS = 24_000_000  # Pixels times labels held at once.
 OVERLAP = 12  # Pixels. Messages fade within this.
@@ -29,7 +28,9 @@ class Rough:
     rival_odds: Floats  # and its odds against the best, as the neighbours alone see it.
 
 
-def locate(window: Window, reflectivity: Floats, background: Floats, prior: Floats, empty: float) -> Rough:
+def locate(
+    window: Window, reflectivity: Floats, background: Floats, prior: Floats, empty: float, jump: float
+) -> Rough:
     """Find the best label in each pixel. `prior` weighs the labels, and `empty` the lack of any surface."""
     side = max(int(np.sqrt(TILE_CELLS / len(window.labels))) - 2 * OVERLAP, 2 * OVERLAP)
     found = np.empty((*window.shape, 4), np.float32)
@@ -41,12 +42,14 @@ def locate(window: Window, reflectivity: Floats, background: Floats, prior: Floa
             pixels = np.arange(rows.start, rows.stop)[:, None] * window.shape[1] + np.arange(
                 columns.start, columns.stop
             )
-            tile = _tile(window, pixels, reflectivity, background, prior)
+            tile = _tile(window, pixels, reflectivity, background, prior, jump)
             found[tile_rows, tile_columns] = tile[inner_rows, inner_columns]
     return Rough(*np.moveaxis(found, 2, 0).copy())
 
 
-def _tile(window: Window, pixels: Floats, reflectivity: Floats, background: Floats, prior: Floats) -> Floats:
+def _tile(
+    window: Window, pixels: Floats, reflectivity: Floats, background: Floats, prior: Floats, jump: float
+) -> Floats:
     likelihood, down, up = np.empty((3, *pixels.shape, len(window.labels)), np.float32)
     nothing, down_empty, up_empty = np.empty((3, *pixels.shape), np.float32)
     found = np.empty((*pixels.shape, 4), np.float32)
@@ -65,7 +68,7 @@ def _tile(window: Window, pixels: Floats, reflectivity: Floats, background: Floa
 
     in_threads(weigh, strips)
     in_threads(
-        lambda way: _sweep(likelihood, nothing, prior, *way),
+        lambda way: _sweep(likelihood, nothing, prior, jump, *way),
         [(True, down, down_empty), (False, up, up_empty)],
     )
     in_threads(pick, strips)
@@ -74,12 +77,18 @@ def _tile(window: Window, pixels: Floats, reflectivity: Floats, background: Floa
 
 @kernel
 def _sweep(
-    likelihood: Floats, nothing: Floats, prior: Floats, downward: bool, heard: Floats, heard_empty: Floats
+    likelihood: Floats,
+    nothing: Floats,
+    prior: Floats,
+    jump: float,
+    downward: bool,
+    heard: Floats,
+    heard_empty: Floats,
 ) -> None:
     """Sweep from both upper corners, or both lower. Leave the product of what each pixel heard."""
     rows, columns, labels = likelihood.shape
     sent = np.empty((2, columns, labels + 1), np.float32)
-    belief, leap = np.zeros(labels + 6, np.float32), prior * np.float32(JUMP)
+    belief, leap = np.zeros(labels + 6, np.float32), prior * np.float32(jump)
     inner = belief[3:]
     for turn in range(rows):
         y = turn if downward else rows - 1 - turn
