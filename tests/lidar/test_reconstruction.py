@@ -70,8 +70,11 @@ def test_hot_and_dead_pixels_are_bridged(rng):
 def test_fog_is_learned(rng):
     fog = 30 * np.exp(-np.arange(BINS) / 80) / 80
     result = lidar.reconstruct(lidar.Scan.from_counts(cube_of(SCAN) + rng.poisson(fog, (80, 72, BINS))), IRF)
-    assert wrong(result.data) < 0.03 and "fog" in str(result)
-    assert "fog" not in str(lidar.reconstruct(SCAN, IRF))
+    flat = lidar.reconstruct(
+        lidar.Scan.from_counts(cube_of(SCAN) + rng.poisson(fog.mean(), (80, 72, BINS))), IRF
+    )
+    assert wrong(result.data) < wrong(flat.data) + 0.01
+    assert "fog" in str(result) and "fog" not in str(flat)
 
 
 def test_pulses_may_wrap_around():

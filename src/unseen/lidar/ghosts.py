@@ -8,7 +8,7 @@ from scipy.ndimage import label
 from ..core.kernels import kernel
 from ..core.threads import in_threads, spans
 from ..core.types import Floats, Ints, Mask
-from .levels import Levels
+from .levels import Levels, hot
 from .likelihood import claim
 from .strips import by_strips
 from .window import FINE, Window, histograms
@@ -49,6 +49,8 @@ def _pure_regions(window: Window, delay: Floats, levels: Levels) -> tuple[Ints, 
     tolerance, centres = SMOOTH * window.width, _centres(window)
     photons = claim(window, delay.ravel(), *levels.flat).photons.reshape(levels.reflectivity.shape)
 
+    photons[hot(levels.background)] = 0
+
     def dominant(photons: Floats, delay: Floats) -> tuple[Ints, Mask]:
         pooled = _mean_within(photons, regions(delay, tolerance, 1))[0]
         band = pooled.argmax(axis=2)
@@ -79,6 +81,7 @@ def try_shifts(window: Window, delay: Floats, levels: Levels, prior: Floats, *, 
     smooth, scatter = by_strips(_mean_within, 2, ((delay + joining) % np.float32(period))[..., None], region)
     # Where the surface is creased they would bunch too little, so those pixels have no say.
     delay, speaking, count = smooth[..., 0], region * (scatter < CREASED * window.width), region.max() + 1
+    speaking *= ~hot(levels.background)
     counts = histograms(window.scan, window.step, speaking, window.since_edge(delay)).astype(np.float32)
     counts = np.pad(counts, ((0, count - len(counts)), (0, 0)))
     sizes = np.maximum(np.bincount(region.ravel()), 1)

@@ -9,7 +9,7 @@ from ..core.kernels import kernel
 from ..core.result import INTERVAL
 from ..core.threads import in_threads, spans
 from ..core.types import Floats, Ints
-from .levels import Levels, Reading
+from .levels import Levels, Reading, hot
 from .planes import Planes
 from .sweeps import Rough
 from .window import FINE, Window
@@ -27,6 +27,10 @@ GRID = np.array([-9, -6, -4.2, -3, -2.2, -1.5, -0.9, -0.3, 0.3, 0.9, 1.5, 2.2, 3
 POINTS, MOST = len(GRID), (2 * REACH + 1) ** 2 + 1
 EDGES = np.r_[-10.5, (GRID[1:] + GRID[:-1]) / 2, 10.5]
 SHARES = (INTERVAL[0], 0.5, INTERVAL[1])
+# The kernels take each pixel's figures as one row of `maps`, and each surface's as one row of `bumps`.
+CENTRE, VARIANCE, READING, PRECISION, BACKGROUND, GLOW, STRAY = range(7)
+PLANE, PLANE_VARIANCE, SLOPE_Y, SLOPE_X, PRESENCE, RIVAL, RIVAL_VOTE = range(7, 14)
+AT, SPREAD, VOTE, LIGHT = range(4)
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,12 @@ class Depths:
 
 
 def weigh_surfaces(window: Window, planes: Planes, reading: Reading, levels: Levels, rough: Rough) -> Depths:
-    centre, variance = planes.joined_with(reading)
     rival_vote = np.minimum(rough.rival_odds, 1e6) ** np.float32(RIVAL_TEMPER)
-    maps = [
-        centre,
-        variance,
+    # A hot or dead pixel's stray light says nothing of the scene.
+    broken = hot(levels.background) | ~window.alive.reshape(window.shape)
+    glow = np.where(broken, np.median(levels.background[::3, ::3]), levels.background)
+    own = *planes.joined_with(reading), reading.delay, reading.delay_precision, levels.background, glow
+    around = (
         planes.delay,
         planes.variance,
         planes.slope_y,
@@ -51,14 +56,10 @@ def weigh_surfaces(window: Window, planes: Planes, reading: Reading, levels: Lev
         rough.presence,
         rough.rival,
         rival_vote,
-    ]
-    stacked = np.stack(
-        [*maps, levels.background, reading.stray, reading.delay, reading.delay_precision],
-        axis=2,
-        dtype=np.float32,
     )
+    maps = np.stack([*own, np.where(broken, glow, reading.stray), *around], axis=2, dtype=np.float32)
     found = np.empty((*window.shape, 5), np.float32)
-    model = *window.photons, *window.remembered(_pulses), window.ambient, levels.reflectivity, stacked
+    model = *window.photons, *window.remembered(_pulses), window.ambient, levels.reflectivity, maps
     in_threads(lambda rows: _weigh(*model, window.width, rows.start, found[rows]), spans(len(found), 25))
     return Depths(*np.moveaxis(found, 2, 0).copy())
 
@@ -90,11 +91,11 @@ def _candidates(
 ) -> int:
     """Gather the distinct surfaces around a pixel into rows of (delay, variance, vote, background)."""
     rows, columns, bands = reflectivity.shape
-    bumps[0, 0], bumps[0, 1], bumps[0, 2], bumps[0, 3] = (
-        maps[y, x, 2],
-        maps[y, x, 3],
+    bumps[0, AT], bumps[0, SPREAD], bumps[0, VOTE], bumps[0, LIGHT] = (
+        maps[y, x, PLANE],
+        maps[y, x, PLANE_VARIANCE],
         OWN_VOTE,
-        OWN_VOTE * maps[y, x, 9],
+        OWN_VOTE * maps[y, x, GLOW],
     )
     for band in range(bands):
         colours[0, band] = OWN_VOTE * reflectivity[y, x, band]
@@ -103,33 +104,38 @@ def _candidates(
         for u in range(max(x - REACH, 0), min(x + REACH + 1, columns)):
             if v == y and u == x:
                 continue
-            delay = maps[v, u, 0] + maps[v, u, 4] * (y - v) + maps[v, u, 5] * (x - u)
-            vote = NEARNESS[abs(v - y)] * NEARNESS[abs(u - x)] * (maps[v, u, 6] + 1e-6)
+            delay = maps[v, u, CENTRE] + maps[v, u, SLOPE_Y] * (y - v) + maps[v, u, SLOPE_X] * (x - u)
+            vote = NEARNESS[abs(v - y)] * NEARNESS[abs(u - x)] * (maps[v, u, PRESENCE] + 1e-6)
             n = 0
-            while n < count and abs(delay - bumps[n, 0]) > 2 * width + 2 * np.sqrt(bumps[n, 1]):
+            while n < count and abs(delay - bumps[n, AT]) > 2 * width + 2 * np.sqrt(bumps[n, SPREAD]):
                 n += 1
             if n == count:
-                bumps[n, 0], bumps[n, 1], bumps[n, 2], bumps[n, 3] = delay, 1.5 * maps[v, u, 3], 0, 0
+                bumps[n, AT], bumps[n, SPREAD], bumps[n, VOTE], bumps[n, LIGHT] = (
+                    delay,
+                    1.5 * maps[v, u, PLANE_VARIANCE],
+                    0,
+                    0,
+                )
                 colours[n] = 0
                 count += 1
-            bumps[n, 2] += vote
-            bumps[n, 3] += vote * maps[v, u, 9]
+            bumps[n, VOTE] += vote
+            bumps[n, LIGHT] += vote * maps[v, u, GLOW]
             for band in range(bands):
                 colours[n, band] += vote * reflectivity[v, u, band]
     for n in range(count):
-        bumps[n, 3] /= bumps[n, 2]
+        bumps[n, LIGHT] /= bumps[n, VOTE]
         for band in range(bands):
-            colours[n, band] /= bumps[n, 2]
-        bumps[n, 2] **= VOTE_POWER
+            colours[n, band] /= bumps[n, VOTE]
+        bumps[n, VOTE] **= VOTE_POWER
     n = 0
-    while n < count and abs(maps[y, x, 7] - bumps[n, 0]) > 2 * width:
+    while n < count and abs(maps[y, x, RIVAL] - bumps[n, AT]) > 2 * width:
         n += 1
-    if n == count and maps[y, x, 8] > 1e-3:  # The sweeps' runner-up, which no neighbour holds.
-        bumps[n, 0], bumps[n, 1], bumps[n, 2], bumps[n, 3] = (
-            maps[y, x, 7],
+    if n == count and maps[y, x, RIVAL_VOTE] > 1e-3:  # The sweeps' runner-up, which no neighbour holds.
+        bumps[n, AT], bumps[n, SPREAD], bumps[n, VOTE], bumps[n, LIGHT] = (
+            maps[y, x, RIVAL],
             width**2,
-            maps[y, x, 8] * bumps[0, 2],
-            bumps[0, 3],
+            maps[y, x, RIVAL_VOTE] * bumps[0, VOTE],
+            bumps[0, LIGHT],
         )
         for band in range(bands):
             colours[n, band] = reflectivity[y, x, band]
@@ -165,9 +171,9 @@ def _weigh(
             y, pixel = top + row, (top + row) * columns + x
             count = _candidates(maps, reflectivity, y, x, width, bumps, colours)
             for n in range(count):
-                centre, scale = bumps[n, 0], np.sqrt(bumps[n, 1])
+                centre, scale = bumps[n, AT], np.sqrt(bumps[n, SPREAD])
                 if n == 0:  # The pixel's own photons show where the grid is needed.
-                    centre, scale = maps[y, x, 0], np.sqrt(maps[y, x, 1])
+                    centre, scale = maps[y, x, CENTRE], np.sqrt(maps[y, x, VARIANCE])
                 frames[n, 0], frames[n, 1] = centre, scale
                 expected = claimed = 0.0
                 for band in range(bands):
@@ -178,7 +184,9 @@ def _weigh(
                 # Across a narrow grid, the log likelihood is the parabola that the reading gives.
                 is_plain = count == 1 and scale < NARROW * width
                 for k in range(POINTS if is_plain else 0):
-                    total[k] = -maps[y, x, 12] * (centre + scale * GRID[k] - maps[y, x, 11]) ** 2 / 2
+                    total[k] = (
+                        -maps[y, x, PRECISION] * (centre + scale * GRID[k] - maps[y, x, READING]) ** 2 / 2
+                    )
                 for second_pass in range(2 if is_plain else 0 if count > 1 else 1, 2):
                     for i in range(starts[pixel], starts[pixel + 1]):
                         lag = np.float32((times[i] - centre) * FINE + 1)
@@ -186,7 +194,7 @@ def _weigh(
                             continue
                         nearest = np.uint32(min(max(float(lag), 0), float(last)))
                         contrast = brightness / (
-                            maps[y, x, 9] * ambient[min(int(times[i]), len(ambient) - 1)]
+                            maps[y, x, GLOW] * ambient[min(int(times[i]), len(ambient) - 1)]
                         )
                         odds = 0.0
                         for band in range(bands):
@@ -209,12 +217,12 @@ def _weigh(
                                 total[k] += counts[i] * _log(gain[k])
                     if not second_pass:
                         brightness = (BRIGHTNESS_SHAPE + claimed) / (BRIGHTNESS_SHAPE + expected)
-                base = np.log(bumps[n, 2] * scale / np.sqrt(bumps[n, 1])) - expected * brightness
+                base = np.log(bumps[n, VOTE] * scale / np.sqrt(bumps[n, SPREAD])) - expected * brightness
                 base += BRIGHTNESS_SHAPE * (np.log(brightness) - brightness)
                 # Stray light follows the scene's brightness, so it too tells which surface this is.
-                base += STRAY_SAY * (maps[y, x, 10] * np.log(bumps[n, 3]) - bumps[n, 3])
+                base += STRAY_SAY * (maps[y, x, STRAY] * np.log(bumps[n, LIGHT]) - bumps[n, LIGHT])
                 for k in range(POINTS):
-                    z = (centre + scale * GRID[k] - bumps[n, 0]) ** 2 / (TAIL * bumps[n, 1])
+                    z = (centre + scale * GRID[k] - bumps[n, AT]) ** 2 / (TAIL * bumps[n, SPREAD])
                     cells[n, k] = base + total[k] - (TAIL + 1) / 2 * _log(1 + z)
             _summarise(cells, frames, count, found[row, x])
 

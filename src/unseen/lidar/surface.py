@@ -77,7 +77,9 @@ def find_surface(scan: Scan, irf: Irf, *, allow_empty: bool, rounds: int = ROUND
             prior = unwrapped * _familiarity(window, delay, rough.presence)
             jump = float(
                 np.clip(
-                    JUMP_PER_EDGE * _edge_share(delay, rough.presence, window.width), JUMP / 3, 2.5 * JUMP
+                    JUMP_PER_EDGE * _edge_share(delay, rough.presence * _is_bright(levels), window.width),
+                    JUMP / 3,
+                    2.5 * JUMP,
                 )
             )
             empty = allow_empty * (EMPTY[0] + EMPTY[1] * float(1 - rough.presence.mean()))
@@ -141,6 +143,12 @@ def _refine(window: Window, delay: Floats, rough: Rough, levels: Levels) -> tupl
     return planes, depths
 
 
+def _is_bright(levels: Levels) -> Mask:
+    """Where there is no surface, one is invented from noise, and it is all edges. It is also dim."""
+    signal = np.einsum("ijk->ij", levels.reflectivity)
+    return np.asarray(signal > 0.5 * signal.mean())
+
+
 def _edge_share(delay: Floats, presence: Floats, width: float) -> float:
     edges = sum(
         np.sum((abs(np.diff(d, axis=0)) > 3 * width) * p[1:])
@@ -165,5 +173,5 @@ def _neutral(levels: Levels) -> Levels:
     """Return the levels with which to seek depths: less sure of the colour, and never too faint to test."""
     signal = levels.reflectivity
     grey = np.einsum("ijk->ij", signal)[..., None] / np.float32(signal.shape[2])
-    usual = np.minimum(signal.mean(), 1.5 * grey + 0.4)
+    usual = np.minimum(signal.mean(), grey + 0.8)
     return Levels(np.float32(1 - GREY) * signal + np.float32(GREY / 2) * (grey + usual), levels.background)
