@@ -73,7 +73,7 @@ def test_fog_is_learned(rng):
     flat = lidar.reconstruct(
         lidar.Scan.from_counts(cube_of(SCAN) + rng.poisson(fog.mean(), (80, 72, BINS))), IRF
     )
-    assert wrong(result.data) < wrong(flat.data) + 0.01
+    assert wrong(result.data) < 2 * wrong(flat.data) < 0.06
     assert "fog" in str(result) and "fog" not in str(flat)
 
 

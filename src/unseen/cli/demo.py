@@ -29,7 +29,7 @@ def demo(*, out: Path = Path("demo")) -> None:
     )
     lidar.reconstruct(inputs["lidar"] / "scan.npz", output=outputs["lidar"], pulse=pulse, reading=timing)
     ridges.simulate(out=inputs["ridges"], rate=8000)
-    ridges.pseudo_bayes(inputs["ridges"] / "signal.csv", output=outputs["ridges"])
+    ridges.decompose(inputs["ridges"] / "signal.csv", output=outputs["ridges"])
     say("\nOpen the reports in a browser:")
     for output in outputs.values():
         say(f"  {(output.out / 'report.html').resolve()}")

@@ -13,24 +13,28 @@ from ..core.types import Floats
 SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".w64", ".rf64", ".au", ".caf")
 
 
-def audio_layout(path: Path) -> tuple[int, float]:
-    """Return the number of frames and their rate."""
+def audio_layout(path: Path) -> tuple[int, int, float]:
+    """Return the number of frames and of channels, and the rate."""
     import soundfile
 
     with parsing("sound"):
         info = soundfile.info(readable(path))
     _check_whole(info.extra_info)
-    return info.frames, float(info.samplerate)
+    return info.frames, info.channels, float(info.samplerate)
 
 
-def read_audio(path: Path, span: slice) -> Floats:
-    """Return some frames as (time, channel), in single precision to halve the memory."""
+def read_audio(path: Path, span: slice, channels: list[int]) -> Floats:
+    """Return some frames of some channels, in single precision to halve the memory."""
     import soundfile
 
+    check_limit("samples", (span.stop - span.start) * len(channels))
+    samples, filled = np.empty((span.stop - span.start, len(channels)), np.float32), 0
     with parsing("sound"), soundfile.SoundFile(path) as sound:
-        check_limit("samples", (span.stop - span.start) * sound.channels)
         sound.seek(span.start)
-        return np.asarray(sound.read(span.stop - span.start, dtype="float32", always_2d=True))
+        while len(block := sound.read(min(1 << 20, len(samples) - filled), "float32", always_2d=True)):
+            samples[filled : filled + len(block)] = block[:, channels]
+            filled += len(block)
+    return samples[:filled]  # A compressed file's stated length may be an estimate.
 
 
 def write_audio(path: Path, samples: Floats, rate: int) -> None:

@@ -7,9 +7,9 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from ..core.display import Panel
+from .result import strongest
 
 POINTS = 1500  # A page shows no more across a figure.
-MOST_PANELS = 8
 DEPTH = 60  # Decibels below the peak, at most.
 
 
@@ -20,8 +20,7 @@ def panels(data: xr.Dataset) -> list[Panel]:
             "Ridges", "Each mode's frequency, in a band that is its 95 % interval.", partial(_ridges, data)
         ),
     ]
-    loudest = np.argsort(-np.nansum(data.amplitude.values**2, axis=1))[:MOST_PANELS]
-    for place in sorted(loudest):
+    for place in strongest(data):
         mode = data.isel(mode=place)
         caption = "The waveform and its amplitude." if "waveform" in data else "The ridge's amplitude."
         found.append(Panel(f"Mode {int(mode['mode'])}", caption, partial(_mode, mode, _colour(place))))

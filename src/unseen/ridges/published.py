@@ -204,7 +204,7 @@ def pseudo_bayes(
     frequency, half_width = model.in_cycles(position), INTERVAL_SDS * np.sqrt(variance + 1 / 12) / model.bins
     modes = Modes(
         np.arange(len(samples)),
-        (frequency, frequency - half_width, frequency + half_width),
+        np.array([frequency, frequency - half_width, frequency + half_width]),
         np.abs(analytic),
         waveform=analytic.real if real else analytic,
     )

@@ -62,9 +62,10 @@ def read(
     with about(path.name):
         check_positive(rate=rate)
         if path.suffix.lower() in audio.SUFFIXES:
-            length, own_rate = audio.audio_layout(path)
+            length, count, own_rate = audio.audio_layout(path)
             span = _span(length, rate or own_rate, 0.0, start, stop)
-            found = Contents(audio.read_audio(path, span), own_rate)
+            samples = audio.read_audio(path, span, _places(channel, count, []))
+            found, channel = Contents(samples, own_rate), None
         else:
             found = _array(path, variable) if path.suffix.lower() in arrays.SUFFIXES else _table(path)
             span = _span(len(found.samples), rate or found.rate or 1.0, found.start, start, stop)
@@ -72,7 +73,11 @@ def read(
         if rate and found.rate and not np.isclose(rate, found.rate, rtol=1e-3):
             found.notes.append(f"The rate given, {rate:g} Hz, replaces the file's own {found.rate:g} Hz.")
         rate = rate or found.rate
-        samples = found.samples if channel is None else _channels(found, channel)
+        samples = (
+            found.samples
+            if channel is None
+            else found.samples[:, _places(channel, found.samples.shape[1], found.names)]
+        )
         return Recording(
             samples[:, 0] if samples.shape[1] == 1 else samples,
             rate,
@@ -94,14 +99,15 @@ def _span(length: int, rate: float, origin: float, start: float | None, stop: fl
     return slice(int(first), int(last))
 
 
-def _channels(found: Contents, channel: int | str | list[int | str]) -> Samples:
-    count = found.samples.shape[1]
+def _places(channel: int | str | list[int | str] | None, count: int, names: list[str]) -> list[int]:
+    if channel is None:
+        return list(range(count))
     places = {str(place): place for place in range(count)}
-    places |= {name.lower(): place for place, name in enumerate(found.names) if not name.isdigit()}
+    places |= {name.lower(): place for place, name in enumerate(names) if not name.isdigit()}
     wanted = [str(name).lower() for name in (channel if isinstance(channel, list | tuple) else [channel])]
     if unknown := [name for name in wanted if name not in places]:
         raise InputError(f"There is no channel {unknown[0]!r}. Choose from: {', '.join(places)}.")
-    return found.samples[:, [places[name] for name in wanted]]
+    return [places[name] for name in wanted]
 
 
 def _array(path: Path, name: str | None) -> Contents:

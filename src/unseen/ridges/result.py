@@ -15,6 +15,7 @@ from ..core.types import Floats, Samples
 from . import spectrogram
 from .recording import Band, Recording
 
+MOST_SHOWN = 10
 SHOWN_FRAMES, SHOWN_BINS = 700, 400  # The stored spectrogram is a picture, no finer than a page shows.
 
 
@@ -39,7 +40,7 @@ class Modes:
     """What a method found, in samples and cycles per sample. Arrays are (mode, time)."""
 
     time: Floats
-    frequency: tuple[Floats, Floats, Floats]  # The estimate, and the ends of its interval.
+    frequency: Floats  # The estimate, and the ends of its interval.
     amplitude: Floats
     amplitude_interval: tuple[Floats, Floats] | None = None
     waveform: Samples | None = None
@@ -86,11 +87,22 @@ def assemble(
     return Result(method, _summary(data), data, tuple(notes), settings, recording.source)
 
 
+def strongest(data: xr.Dataset) -> list[int]:
+    """Return, in order, the places of the modes that a summary and a report have room for."""
+    energy = [
+        np.hypot.reduce(amplitude[:: 1 + len(amplitude) // 5000].astype(float))
+        for amplitude in data.amplitude.values
+    ]
+    return sorted(np.argsort(energy)[-MOST_SHOWN:].tolist())
+
+
 def _summary(data: xr.Dataset) -> pd.DataFrame:
     seconds, hertz, none = data.time.units, data.frequency.units, (np.nan, np.nan)
-    rows: dict[str, tuple[object, ...]] = {"modes": (data.sizes["mode"], *none, "1", "how many modes")}
-    for place, number in enumerate(data["mode"].values):
-        mode = data.isel(mode=place)
+    rows: dict[str, tuple[object, ...]] = {
+        "modes": (data.sizes["mode"], *none, "1", f"how many modes (at most {MOST_SHOWN} are listed)")
+    }
+    for place in strongest(data):
+        mode, number = data.isel(mode=place), place + 1
         alive = np.isfinite(mode.frequency.values)
         if not alive.any():
             continue
@@ -104,7 +116,9 @@ def _summary(data: xr.Dataset) -> pd.DataFrame:
         rows[f"mode_{number}_start"] = (times[0], *none, seconds, "when it appears")
         rows[f"mode_{number}_stop"] = (times[-1], *none, seconds, "when it ends")
     if "residual" in data:
-        size = np.sqrt(np.nanmean(np.abs(data.residual.values) ** 2))
+        size = np.abs(data.residual.values)
+        peak = np.nanmax(size) or 1.0
+        size = peak * np.sqrt(np.nanmean((size / peak) ** 2))
         rows["residual"] = (size, *none, UNNAMED, "root mean square of what is left")
     return summary_table(rows)
 

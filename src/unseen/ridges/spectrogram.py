@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import numeric
 from ..core.errors import InputError, check_positive, check_whole
-from ..core.types import Floats, Samples
+from ..core.types import Floats, Ints, Samples
 
+Centres = range | Ints
 REACH = 4  # The window is cut at this many spreads, where it has fallen by 70 dB.
 
 
@@ -18,16 +19,23 @@ def window(spread: float, reach: float = REACH) -> Floats:
     return np.asarray(np.exp(-(lag**2) / (2 * spread**2)) / (np.sqrt(2 * np.pi) * spread))
 
 
-def frames(samples: Samples, length: int, centres: range) -> Samples:
-    """Return a view of the stretch around each centre. Beyond the recording there are zeros."""
+def bins_for(spread: int) -> int:
+    """Return a number of bins that holds the window, and that the FFT is quick at."""
+    return int(scipy.fft.next_fast_len(2 * REACH * spread + 1, real=True))
+
+
+def frames(samples: Samples, length: int, centres: Centres) -> Samples:
+    """Return the stretch around each centre, as a view if they are a range. Beyond the ends are zeros."""
     first, last = centres[0] - length // 2, centres[-1] + length // 2 + 1
     inside = samples[max(first, 0) : max(last, 0)]
     stretch = np.zeros(last - first, samples.dtype)
     stretch[max(-first, 0) :][: len(inside)] = inside
-    return sliding_window_view(stretch, length)[:: centres.step]
+    return sliding_window_view(stretch, length)[
+        slice(None, None, centres.step) if isinstance(centres, range) else centres - centres[0]
+    ]
 
 
-def transform(samples: Samples, taper: Samples, bins: int, centres: range) -> Samples:
+def transform(samples: Samples, taper: Samples, bins: int, centres: Centres) -> Samples:
     """Return the spectrum of each tapered frame, in the samples' precision, with phase from its centre.
 
     Real frames give the bins from 0 to 1/2 cycle per sample. Complex ones give all, in FFT order.
@@ -52,7 +60,7 @@ def in_order(spectrum: Samples, real: bool) -> Samples:
     return spectrum if real else np.fft.fftshift(spectrum, axes=-1)
 
 
-def power(samples: Samples, spread: float, bins: int, centres: range) -> Floats:
+def power(samples: Samples, spread: float, bins: int, centres: Centres) -> Floats:
     """Return the spectrogram, shape (frame, frequency), in order of rising frequency."""
     spectrum = transform(samples, window(spread), bins, centres)
     return in_order(np.abs(spectrum) ** 2, not np.iscomplexobj(samples))

@@ -1,0 +1,53 @@
+"""Error bars for a mode, from the Laplace posterior of its splines."""
+
+import numpy as np
+
+from ..core.types import Floats, Samples
+from .mode import TURN, Mode, Setting, amplitude_equations, phase_equations
+from .splines import Prior, Smoothness, smooth
+
+TRUST = 0.8  # The evidence between orders is discounted: real signals follow none of them exactly.
+NEGLIGIBLE = 8.0  # Nats.
+
+
+def standard_errors(mode: Mode, target: Samples, setting: Setting) -> tuple[Floats, Floats]:
+    """Return those of the frequency and of the amplitude. `target` is the signal less every other mode."""
+    own, precision, (amplitude_prior, phase_prior) = (
+        target[mode.span],
+        setting.precision(mode),
+        setting.priors(mode),
+    )
+    turning = averaged_variance(
+        mode.phase, *phase_equations(mode, own, precision), mode.phase_smoothness, phase_prior, True
+    )
+    swelling = averaged_variance(
+        mode.amplitude,
+        *amplitude_equations(mode, own, precision),
+        mode.amplitude_smoothness,
+        amplitude_prior,
+        False,
+    )
+    return np.sqrt(turning, out=turning) / TURN, np.sqrt(swelling, out=swelling)
+
+
+def averaged_variance(
+    current: Floats, weight: Floats, pull: Floats, start: Smoothness, prior: Prior, of_slope: bool
+) -> Floats:
+    """Return the mean square error, over every order of smoothness that the data allow.
+
+    The smoothest order often wins, but a rougher one allows wiggles too small to see. Leaving those out
+    would give intervals that miss.
+    """
+    total, mass, best = np.zeros(len(current)), 0.0, -np.inf
+    for order in sorted(
+        range(prior.orders[0], prior.orders[1] + 1), key=lambda order: abs(order - start.order)
+    ):
+        curve = smooth(current, weight, pull, start, prior._replace(orders=(order, order)), 1)
+        evidence = TRUST * curve.log_evidence
+        if evidence < best - NEGLIGIBLE:
+            continue
+        error = curve.values - current
+        error = (np.gradient(error) if of_slope else error) ** 2 + curve.variance(of_slope=of_slope)
+        old, new = np.exp(min(best - evidence, 0)), np.exp(min(evidence - best, 0))
+        total, mass, best = old * total + new * error, old * mass + new, max(best, evidence)
+    return total / mass
