@@ -105,7 +105,9 @@ def to_baseband(channels: Samples, band: Band) -> Baseband:
 
     in_threads(thin, spans(count, max(BLOCK // factor, 8 * reach)), "Keeping the band")
     inner = (low - centre) * factor, (high - centre) * factor
-    return Baseband(samples * present, present, inner, scale, factor, centre, filtered=True)
+    return Baseband(
+        np.multiply(samples, present, out=samples), present, inner, scale, factor, centre, filtered=True
+    )
 
 
 def stretched(values: Samples, span: slice, factor: int, *, cubic: bool = False) -> Samples:

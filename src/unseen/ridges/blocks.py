@@ -10,7 +10,7 @@ from .mode import SHORTEST, Mode, fit
 from .model import Model, Signal
 from .search import Effort, find_modes
 
-BLOCK, OVERLAP = 256, 8  # In spreads.
+BLOCK, OVERLAP = 160, 8  # In spreads.
 FORGIVEN = (
     0.03  # Of the evidence. Two pieces can each have their own smoothness, which is no reason to part them.
 )

@@ -6,7 +6,6 @@ from ..core.types import Floats, Samples
 from .mode import TURN, Mode, Setting, amplitude_equations, phase_equations
 from .splines import Prior, Smoothness, smooth
 
-TRUST = 0.8  # The evidence between orders is discounted: real signals follow none of them exactly.
 NEGLIGIBLE = 8.0  # Nats.
 
 
@@ -43,7 +42,7 @@ def averaged_variance(
         range(prior.orders[0], prior.orders[1] + 1), key=lambda order: abs(order - start.order)
     ):
         curve = smooth(current, weight, pull, start, prior._replace(orders=(order, order)), 1)
-        evidence = TRUST * curve.log_evidence
+        evidence = curve.log_evidence
         if evidence < best - NEGLIGIBLE:
             continue
         error = curve.values - current

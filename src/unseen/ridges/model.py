@@ -145,18 +145,23 @@ def room_of(mode: Mode, others: list[Mode]) -> float:
 
 def leftover_trend(samples: Samples, waveforms: Samples) -> Samples:
     """Return the trend in what the modes leave of a recording, in its own units."""
-    left, present = (
-        samples - waveforms.sum(axis=0, dtype=np.result_type(samples, float)),
-        np.isfinite(samples),
-    )
-    offset = left[present].mean()
-    left = np.where(present, left - offset, 0)
-    scale = np.abs(left).max() or 1.0
-    left /= scale
-    trend = np.zeros_like(left)
+    group = 1 + len(samples) // 20_000  # A trend is slow, so the means of groups will do.
+    starts, sums, weight = np.arange(0, len(samples), group), [], np.zeros(0)
+    for first in range(0, len(samples), 2000 * group):
+        part = slice(first, first + 2000 * group)
+        left = samples[part] - waveforms[:, part].sum(axis=0, dtype=np.result_type(samples, float))
+        edges = np.arange(0, len(left), group)
+        sums.append(np.add.reduceat(np.nan_to_num(left), edges) / group)
+        weight = np.r_[weight, np.add.reduceat(np.isfinite(left), edges, dtype=int) / group]
+    totals = np.concatenate(sums)
+    offset = totals.sum() / weight.sum()
+    means = np.where(weight > 0, totals / (weight + 1e-300) - offset, 0)
+    scale, trend = np.abs(means).max() or 1.0, np.zeros_like(means)
     for _ in range(3):  # The noise is what the trend leaves, so each is known better in turn.
-        trend = trend_of(left, present / (np.var((left - trend)[present]) + 1e-12))
-    return np.asarray(offset + scale * trend)
+        trend = trend_of(means / scale, weight / (np.var((means / scale - trend)[weight > 0]) + 1e-12))
+    return np.asarray(
+        np.interp(np.arange(float(len(samples))), starts + (group - 1) / 2, offset + scale * trend)
+    )
 
 
 def trend_of(samples: Samples, precision: Floats) -> Samples:

@@ -299,7 +299,7 @@ def _laid_out(recording: Recording, base: Baseband, comb: Comb) -> Modes:
     extra["order"] = variable("mode", comb.orders, "1", "multiple of the fundamental")
     trend = leftover_trend(recording.single(), waveform)
     return Modes(
-        np.arange(len(recording)),
+        range(len(recording)),
         frequency,
         amplitude[0],
         (amplitude[1], amplitude[2]),

@@ -203,7 +203,7 @@ def pseudo_bayes(
                 analytic[mode, span] = masked * power.shape[1] / model.bins * (2 if real else 1) * peak / gain
     frequency, half_width = model.in_cycles(position), INTERVAL_SDS * np.sqrt(variance + 1 / 12) / model.bins
     modes = Modes(
-        np.arange(len(samples)),
+        range(len(samples)),
         np.array([frequency, frequency - half_width, frequency + half_width]),
         np.abs(analytic),
         waveform=analytic.real if real else analytic,

@@ -39,7 +39,7 @@ class Result(result.Result):
 class Modes:
     """What a method found, in samples and cycles per sample. Arrays are (mode, time)."""
 
-    time: Floats
+    time: range
     frequency: Floats  # The estimate, and the ends of its interval.
     amplitude: Floats
     amplitude_interval: tuple[Floats, Floats] | None = None
@@ -70,15 +70,20 @@ def assemble(
     else:
         arrays["amplitude"] = variable(dims, modes.amplitude, UNNAMED, "amplitude")
     if modes.waveform is not None:
-        residual = recording.single() - modes.waveform.sum(axis=0)
+        residual = recording.single().astype(np.result_type(modes.waveform, float))
+        for waveform in modes.waveform:
+            residual -= waveform
         if modes.trend is not None:
             residual -= modes.trend
             arrays["trend"] = variable("time", modes.trend, UNNAMED, "offset and slow drift")
         arrays["waveform"] = variable(dims, modes.waveform, UNNAMED, "waveform")
         arrays["residual"] = variable("time", residual, UNNAMED, "what is left of the recording")
+    time = np.arange(modes.time.start, modes.time.stop, modes.time.step, float)
+    time /= recording.clock
+    time += recording.start
     coordinates = {
         "mode": variable("mode", 1 + np.arange(len(modes.amplitude)), "1", "number of the mode"),
-        "time": variable("time", recording.start + modes.time / recording.clock, seconds, "time"),
+        "time": variable("time", time, seconds, "time"),
     }
     data = xr.Dataset(arrays | modes.extra, coordinates).merge(_picture(recording, spread, band))
     notes = [*recording.notes, *notes]
@@ -106,17 +111,16 @@ def _summary(data: xr.Dataset) -> pd.DataFrame:
         alive = np.isfinite(mode.frequency.values)
         if not alive.any():
             continue
+        some = np.flatnonzero(alive)[:: 1 + alive.sum() // 50_000]
         for name, unit in (("frequency", hertz), ("amplitude", UNNAMED)):
             ends = [name + end for end in ("", "_low", "_high")]
-            middle, low, high = (
-                np.median(mode[end].values[alive]) if end in mode else np.nan for end in ends
-            )
+            middle, low, high = (np.median(mode[end].values[some]) if end in mode else np.nan for end in ends)
             rows[f"mode_{number}_{name}"] = (middle, low, high, unit, f"median {name} while present")
-        times = data.time.values[alive]
+        times = data.time.values[[some[0], len(alive) - 1 - np.argmax(alive[::-1])]]
         rows[f"mode_{number}_start"] = (times[0], *none, seconds, "when it appears")
         rows[f"mode_{number}_stop"] = (times[-1], *none, seconds, "when it ends")
     if "residual" in data:
-        size = np.abs(data.residual.values)
+        size = np.abs(data.residual.values[:: 1 + data.sizes["time"] // 200_000])
         peak = np.nanmax(size) or 1.0
         size = peak * np.sqrt(np.nanmean((size / peak) ** 2))
         rows["residual"] = (size, *none, UNNAMED, "root mean square of what is left")
@@ -126,7 +130,7 @@ def _summary(data: xr.Dataset) -> pd.DataFrame:
 def _picture(recording: Recording, spread: float, band: Band | None) -> xr.Dataset:
     """Return a spectrogram in dB below its peak, small enough to store and to draw."""
     low, high = band or recording.in_cycles(None)
-    centres = range(0, len(recording), 1 + len(recording) // SHOWN_FRAMES)
+    centres = range(0, len(recording), max(1 + len(recording) // SHOWN_FRAMES, int(spread / 5)))
     bins = 1 << int(np.log2(max(len(spectrogram.window(spread)), 128)) + 1)
     frequency = spectrogram.frequencies(bins, recording.is_real)
     columns = np.flatnonzero((frequency >= low - 1 / bins) & (frequency <= high + 1 / bins))

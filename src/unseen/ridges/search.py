@@ -17,6 +17,7 @@ QUICKEST = 8  # The shortest spread that a mode may come to have.
 CONVINCING = 15.0  # Nats by which a mode must win where the noise was measured in its favour.
 SILENCE = 2.0  # Nats against a mode for each spread through which it is silent.
 ABRUPT = 3.0  # Nats. Where the data barely tell, a mode more likely fades than stops dead.
+HOPELESS = 100.0  # Nats. When two windows in a row fall this far behind, longer ones are not tried.
 SETTLED = 2.0  # Nats. A round of polish that gains less is the last.
 # How a ridge is followed: the cost of bending, and its least height over the noise and against the peak.
 BOLD = {"stiffness": 0.25, "threshold": 1.7, "relative": 0.35}
@@ -49,15 +50,25 @@ class Effort:
 
 def find_modes(signal: Signal, effort: Effort) -> Model:
     empty = Model.of(signal)
-    plans = [(spread, effort.style(signal, spread)) for spread in effort.spreads]
-    if len(effort.spreads) > 3:
-        plans += [(spread, PATIENT) for spread in effort.spreads] + [
+    runs: list[Model] = []
+    for spread in effort.spreads:
+        runs.append(_grown(empty, effort, spread, effort.style(signal, spread)).swept(2))
+        if len(runs) > 3 and max(run.score for run in runs[-2:]) < max(run.score for run in runs) - HOPELESS:
+            break
+    if len(effort.spreads) > 3 and not _agree(runs):
+        plans = [(spread, PATIENT) for spread in effort.spreads] + [
             (spread, STRICT) for spread in effort.spreads[1:4]
         ]
-    model = _polished(
-        max((_grown(empty, effort, *plan).swept(2) for plan in plans), key=lambda m: m.score), effort
-    )
+        runs += [_grown(empty, effort, *plan).swept(2) for plan in plans]
+    model = _polished(max(runs, key=lambda run: run.score), effort)
     return model if model.modes else _polished(_with_hidden_chirp(empty, effort), effort)
+
+
+def _agree(runs: list[Model]) -> bool:
+    """Say whether two windows have found the same clear modes, so that other ways need not be tried."""
+    second, best = sorted(runs, key=lambda run: run.score)[-2:]
+    clear = min(map(_evidence, best.modes), default=0) > HOPELESS
+    return clear and len(best.modes) == len(second.modes) and best.score - second.score < CONVINCING
 
 
 def _polished(model: Model, effort: Effort) -> Model:

@@ -18,7 +18,7 @@ from .windows import LADDER, given_spread
 BINS_PER_SPREAD, FRAMES_PER_SPREAD = 12, 4
 BLUR = 0.5  # Of a ridge's own width. It evens out the speckle of noise.
 STEPS = (0.3, 0.4, 0.55, 0.75, 1.1, 1.6, 2.3)  # How far a ridge may move in a frame, in bins.
-CELLS, OVERLAP = 2_000_000, 200  # Of a block, and the frames over which the chain forgets its start.
+CELLS, OVERLAP = 500_000, 200  # Of a block, and the frames over which the chain forgets its start.
 TRIAL_CELLS = 300_000  # On which each window and step is tried.
 CLEAR = 0.1  # Nats a frame. Noise alone scores less.
 NEARLY = 0.88  # Of windows this nearly the best, the shortest follows changes best.
@@ -135,7 +135,11 @@ def track(
     )
     if silent.any():
         notes.append(f"{silent.mean():.0%} of the track is silent or missing, and has no frequency.")
-    modes = Modes(centres * base.factor, frequency, base.scale * amplitude * ~silent)
+    modes = Modes(
+        range(0, len(base.samples) * base.factor, view.centres.step * thinning * base.factor),
+        frequency,
+        base.scale * amplitude * ~silent,
+    )
     return assemble("track", recording, modes, view.spread * base.factor, limits, notes, settings)
 
 
