@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+from inspect import signature
 
 import numpy as np
 import pytest
@@ -6,6 +9,7 @@ import soundfile
 from scipy.io import savemat
 
 import unseen
+from unseen import cli
 
 
 def test_particles_from_simulation_to_report(command, tmp_path):
@@ -61,3 +65,41 @@ def test_bad_files_are_refused_by_name_and_nothing_is_written(command, tmp_path,
     status, printed, message = command(*words[:2], tmp_path / words[2], "--out", tmp_path / "out")
     assert (status, printed) == (2, "") and message.startswith(f"unseen: {words[2]}: ")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("instrument", "verb", "function"),
+    [
+        *((name, "simulate", "simulate") for name in ("particles", "lidar", "ridges")),
+        ("particles", "fit", "fit"),
+        ("particles", "abc", "fit_abc"),
+        ("lidar", "reconstruct", "reconstruct"),
+        ("lidar", "em", "stochastic_em"),
+        *(("ridges", name, name) for name in ("decompose", "track", "harmonics", "pseudo_bayes")),
+    ],
+)
+def test_each_keyword_is_an_option_with_the_same_default(instrument, verb, function):
+    module, commands = getattr(unseen, instrument), getattr(cli, instrument)
+    for ours, theirs in (
+        (getattr(commands, verb), getattr(module, function)),
+        (commands.Reading, module.read),
+    ):
+        keywords = {
+            p.name: p.default for p in signature(theirs).parameters.values() if p.kind is p.KEYWORD_ONLY
+        }
+        assert keywords.items() <= {p.name: p.default for p in signature(ours).parameters.values()}.items()
+
+
+def test_a_tachometer_in_another_channel(command, tmp_path):
+    turns = np.cumsum(np.linspace(20, 40, 3000)) / 1000
+    np.savetxt(tmp_path / "a.txt", np.column_stack([np.cos(4 * np.pi * turns), np.sin(2 * np.pi * turns)]))
+    words = "--rate 1000 --channel 0 --speed-channel 1 --band 10 50 --orders 1-2 --json"
+    _, printed, _ = command(
+        "ridges", "harmonics", tmp_path / "a.txt", "--out", tmp_path / "r", *words.split()
+    )
+    assert json.loads(printed)["mode_2_frequency"]["estimate"] == pytest.approx(60, abs=0.05)
+
+
+def test_help_loads_no_numerics():
+    probe = "import sys, unseen.cli; print({'numpy', 'numba', 'pandas'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout == "set()\n"

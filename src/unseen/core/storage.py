@@ -1,16 +1,19 @@
 """The result file: an xarray DataTree in netCDF-4."""
 
+import io
 import json
+import threading
 from pathlib import Path
 from typing import Any
 
+import h5netcdf
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from .errors import InputError, about, parsing
 from .files import Source, readable, write_whole
-from .types import AnyPath
+from .types import AnyPath, Samples
 from .version import __version__
 
 FORMAT = 1
@@ -38,7 +41,27 @@ def write(path: AnyPath, instrument: str, fields: dict[str, Any], **extra: str) 
     if fields["posterior"] is not None:
         groups["posterior"] = fields["posterior"]
     # HDF5 does not recover from a full disk, so the file is built in memory.
-    write_whole(path, xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf"))
+    content = io.BytesIO()
+    with h5netcdf.File(content, "w") as file:
+        for name, group in groups.items():
+            # Modes that come and go leave arrays that are mostly blank. Noise is not worth compressing.
+            sparse = {
+                key: {"zlib": True, "complevel": 1}
+                for key, array in group.items()
+                if _is_sparse(array.values)
+            }
+            # xarray's own writer would take a cluster-wide lock on a dask worker, and fail to name it.
+            store = xr.backends.H5NetCDFStore(file, None if name == "/" else name, "w", lock=threading.Lock())
+            group.dump_to_store(store, encoding=sparse)
+    write_whole(path, content.getbuffer())
+
+
+def _is_sparse(values: Samples) -> bool:
+    return bool(
+        values.size > 1000
+        and values.dtype.kind in "fc"
+        and np.mean(~(abs(values.flat[:: 1 + values.size // 9973]) > 0)) > 0.6
+    )
 
 
 def read_record(path: AnyPath) -> dict[str, Any]:

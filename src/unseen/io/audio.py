@@ -10,6 +10,7 @@ from ..core.files import readable
 from ..core.limits import check_limit
 from ..core.types import Floats
 
+PREROLL = 50_000  # Frames.
 SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".w64", ".rf64", ".au", ".caf")
 
 
@@ -30,10 +31,15 @@ def read_audio(path: Path, span: slice, channels: list[int]) -> Floats:
     check_limit("samples", (span.stop - span.start) * len(channels))
     samples, filled = np.empty((span.stop - span.start, len(channels)), np.float32), 0
     with parsing("sound"), soundfile.SoundFile(path) as sound:
-        sound.seek(span.start)
-        while len(block := sound.read(min(1 << 20, len(samples) - filled), "float32", always_2d=True)):
+        # Each read ends in a seek, after which an MP3 decoder gives silence: so read those in one, from
+        # earlier.
+        lead, size = (min(span.start, PREROLL), len(samples)) if sound.format == "MP3" else (0, 1 << 20)
+        sound.seek(span.start - lead)
+        while len(
+            block := sound.read(lead + min(size, len(samples) - filled), "float32", always_2d=True)[lead:]
+        ):
             samples[filled : filled + len(block)] = block[:, channels]
-            filled += len(block)
+            filled, lead = filled + len(block), 0
     return samples[:filled]  # A compressed file's stated length may be an estimate.
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?"}
@@ -19,7 +20,7 @@ class AmbiguousError(ValueError):
 
 
 def _tidy(cell: str) -> str:
-    return _SPACED.sub("", cell.translate(_TIDY)).strip()
+    return _SPACED.sub("", unicodedata.normalize("NFKC", cell.translate(_TIDY))).strip()
 
 
 def _marks(cell: str) -> list[str]:

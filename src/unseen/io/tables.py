@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ def key_of(name: str) -> str:
     >>> key_of("Min. Feret (µm)"), key_of("major_axis_mm"), key_of("%Area")
     ('minferet', 'majoraxis', '%area')
     """
-    return re.sub(r"[^\w%]|_", "", _UNIT.sub("", name.strip()).lower())
+    return re.sub(r"[^\w%]|_", "", _UNIT.sub("", unicodedata.normalize("NFKC", name).strip()).lower())
 
 
 @dataclass(frozen=True)
@@ -175,7 +176,9 @@ def _head(sheet: str, delimiter: str) -> list[tuple[int, list[str]]]:
 
 def _is_aside(cells: list[str]) -> bool:
     label = next((cell for cell in cells[:2] if cell and not is_number(cell)), "")
-    return label.lower().rstrip(":") in TOTALS or (cells[0][:1] == "#" and not any(map(is_number, cells[1:])))
+    return label.lower().rstrip(":") in TOTALS or (
+        cells[0][:1] in ("#", "`") and not any(map(is_number, cells[1:]))
+    )
 
 
 def _by_names(sheet: str, header: Callable[[list[str]], bool]) -> Table | None:

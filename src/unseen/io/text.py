@@ -12,7 +12,7 @@ from ..core.limits import check_limit
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # What Windows, spreadsheets and instruments write. With every code page allowed, a lone µ is misread.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 # Formats that name their columns one to a line: ARFF, and FlowCam's list.
 _LISTED = {
     ",": re.compile(r"^@attribute\s+['\"]?((?<=['\"])[^'\"]+|\S+).*\n", re.IGNORECASE | re.MULTILINE),
@@ -52,7 +52,7 @@ def _workbook(path: Path) -> list[str]:
         book = CalamineWorkbook.from_path(path)
         for name in book.sheet_names:
             text = io.StringIO()
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell, row) for row in rows)
             sheets.append(text.getvalue())
     return sheets

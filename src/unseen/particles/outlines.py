@@ -11,7 +11,7 @@ from ..core.errors import InputError
 from ..core.files import Source
 from ..core.limits import check_limit
 from ..core.result import UNNAMED, variable
-from ..core.types import Floats, Mask
+from ..core.types import Floats, Ints, Mask
 
 FEWEST = 10  # Below this, a law with four parameters says more about its prior than about the particles.
 STRAY_GAP = 4.0  # A few outlines parted from the rest by this factor are mistakes, not a tail.
@@ -107,17 +107,16 @@ class Outlines:
             columns["angle"] = variable("outline", self.angle, "rad", "of the major axis, from the x axis")
         return xr.Dataset(columns)
 
-    def keeping(self, kept: Mask, why_not: str) -> "Outlines":
-        """Return some of the outlines, with a note on those left out."""
-        if kept.all():
-            return self
+    def keeping(self, kept: Mask | Ints, why_not: str) -> "Outlines":
+        """Return some of the outlines, with a note on any left out."""
+        lost = len(self) - len(self.major[kept])
         return Outlines(
             self.major[kept],
             self.minor[kept],
             angle=None if self.angle is None else self.angle[kept],
             weight=self.weight[kept],
             unit=self.unit,
-            notes=(*self.notes, f"Left out {np.sum(~kept):,} of {len(self):,} outlines: {why_not}."),
+            notes=self.notes + (f"Left out {lost:,} of {len(self):,} outlines: {why_not}.",) * bool(lost),
             source=self.source,
             picture=self.picture,
         )
@@ -137,7 +136,8 @@ def usable(outlines: Outlines) -> Outlines:
         outlines = outlines.keeping(kept, f"an axis is over {STRAY_GAP:g} times beyond all the others")
     if len(outlines) < FEWEST:
         raise InputError(f"There are {len(outlines)} usable outlines, and a fit needs at least {FEWEST}.")
-    return outlines
+    # Sums round differently in another order, and a sampler would make that visible.
+    return outlines.keeping(np.argsort(outlines.major + np.pi * outlines.minor), "")
 
 
 def _in_bulk(log_axis: Floats) -> Mask:

@@ -1,5 +1,7 @@
 """The default method: every mode's waveform, amplitude and frequency, and how many there are."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..core.errors import check_whole
@@ -55,13 +57,14 @@ def decompose(
             key=lambda pieces: -sum(float(piece.amplitude @ piece.amplitude) for piece in pieces)
         )
         del found.modes[most:]
+        spread = min(found.spread, max(len(base.samples) // 32, 4)) * base.factor
+        base = replace(base, samples=base.samples[:1].copy())  # Make room for the result.
         modes = _laid_out(recording, base, found.modes)
     if oversampled:
         notes.append(
             f"There is next to nothing above {top * recording.clock:.4g} {recording.units[1]}, "
             "so no mode was sought there."
         )
-    spread = min(found.spread, max(len(base.samples) // 32, 4)) * base.factor
     return assemble("decompose", recording, modes, spread, limits, notes, settings)
 
 

@@ -72,7 +72,7 @@ class Setting:
             return self.noise.weight[mode.span] / self.level
         # Loud noise at one part of a mode's sweep leaks into the rest, so no part is taken as far quieter.
         colour = self.noise.power_at(mode.frequency)
-        usual = np.average(colour, weights=mode.amplitude**2 + 1e-30)
+        usual = (colour * mode.amplitude) @ mode.amplitude / (mode.amplitude @ mode.amplitude + 1e-30)
         return np.asarray(self.noise.weight[mode.span] / (self.level * np.maximum(colour, usual / 4)))
 
     def priors(self, mode: Mode) -> tuple[Prior, Prior]:

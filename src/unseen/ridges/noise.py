@@ -19,6 +19,7 @@ IMPULSE, IMPULSE_SHARE = 3.5, 0.004  # Standard deviations, and how common such 
 BROAD = 6  # A bump in the spectrum is noise if it spans more than one part in this many of the band.
 BROAD_BINS = 28  # Or this many bins, which is eleven times the width of a tone.
 UNEVEN = 2.2  # A shape is taken once it varies this many times more than chance would make it.
+TOO_SHORT = 200  # Samples. With fewer, one tone fills so much of the spectrum that it would pass for colour.
 MOST_FRAMES = 2048
 
 
@@ -63,9 +64,20 @@ class Noise:
         """Return the noise that a mode meets. It has a width, so beside a cliff it meets the high side."""
         if self.colour is None:
             return 1.0
+        table = self._met
+        return np.asarray(table[np.rint(frequency * len(table)).astype(int) % len(table)])
+
+    @cached_property
+    def _met(self) -> Floats:
+        assert self.colour
         grid, power = self.colour[0], self.colour[1] + self._leakage
+        size = 1 << int(np.log2(4 / (grid[1] - grid[0])) + 1)
         return np.asarray(
-            np.interp(folded(frequency, self.real), grid, np.maximum(power, maximum_filter1d(power, 13) / 5))
+            np.interp(
+                folded(np.arange(size) / size, self.real),
+                grid,
+                np.maximum(power, maximum_filter1d(power, 13) / 5),
+            )
         )
 
     def level(self, residual: Samples) -> float:
@@ -100,6 +112,8 @@ def measure_noise(
     impulses = _impulses(residual, present, FLOOR * power)
     weight = (present & ~impulses).astype(float)
     plain = Noise(weight, band, np.isrealobj(residual), FLOOR * power, impulses=int(impulses.sum()))
+    if len(residual) < TOO_SHORT:
+        return replace(plain, colour=_tilt(residual * weight))
     cleaned = (residual * weight).astype(np.float32 if plain.real else np.complex64)
     faintest = QUIETEST / 2 * float(np.mean(abs(cleaned) ** 2)) + plain.floor
     short, long = (
@@ -177,6 +191,16 @@ class _Frames:
             self.samples, self.spread, spectrogram.bins_for(self.spread), self.centres[some]
         )
         return np.asarray(power[:, self.inside] / self.energy[some, None] + self.faintest)
+
+
+def _tilt(residual: Samples) -> tuple[Floats, Floats] | None:
+    """Return the spectrum of a first-order autoregression, which has too little shape to hide a tone."""
+    pole = np.vdot(residual[:-1], residual[1:]) / (np.vdot(residual, residual).real + 1e-300)
+    if abs(pole) < 2.5 / np.sqrt(len(residual)):
+        return None
+    pole *= min(0.85 / abs(pole), 1)
+    frequency = spectrogram.frequencies(256, np.isrealobj(residual))
+    return frequency, abs(1 - pole * np.exp(-2j * np.pi * frequency)) ** -2
 
 
 def _shape(medians: Floats, blur: float, chance: float) -> Floats | None:

@@ -78,14 +78,15 @@ def assemble(
             arrays["trend"] = variable("time", modes.trend, UNNAMED, "offset and slow drift")
         arrays["waveform"] = variable(dims, modes.waveform, UNNAMED, "waveform")
         arrays["residual"] = variable("time", residual, UNNAMED, "what is left of the recording")
-    time = np.arange(modes.time.start, modes.time.stop, modes.time.step, float)
+    time = np.arange(modes.time.start, modes.time.stop, modes.time.step, dtype=float)
     time /= recording.clock
     time += recording.start
     coordinates = {
         "mode": variable("mode", 1 + np.arange(len(modes.amplitude)), "1", "number of the mode"),
         "time": variable("time", time, seconds, "time"),
     }
-    data = xr.Dataset(arrays | modes.extra, coordinates).merge(_picture(recording, spread, band))
+    data = xr.Dataset(arrays | modes.extra, coordinates)
+    data.update(_picture(recording, spread, band))
     notes = [*recording.notes, *notes]
     if not recording.rate:
         notes.insert(0, "No sample rate was given, so time is in samples and frequency in cycles per sample.")
@@ -111,12 +112,13 @@ def _summary(data: xr.Dataset) -> pd.DataFrame:
         alive = np.isfinite(mode.frequency.values)
         if not alive.any():
             continue
-        some = np.flatnonzero(alive)[:: 1 + alive.sum() // 50_000]
+        stride = 1 + alive.sum() // 50_000
+        some = stride * np.flatnonzero(alive[::stride])
         for name, unit in (("frequency", hertz), ("amplitude", UNNAMED)):
             ends = [name + end for end in ("", "_low", "_high")]
             middle, low, high = (np.median(mode[end].values[some]) if end in mode else np.nan for end in ends)
             rows[f"mode_{number}_{name}"] = (middle, low, high, unit, f"median {name} while present")
-        times = data.time.values[[some[0], len(alive) - 1 - np.argmax(alive[::-1])]]
+        times = data.time.values[[np.argmax(alive), len(alive) - 1 - np.argmax(alive[::-1])]]
         rows[f"mode_{number}_start"] = (times[0], *none, seconds, "when it appears")
         rows[f"mode_{number}_stop"] = (times[-1], *none, seconds, "when it ends")
     if "residual" in data:

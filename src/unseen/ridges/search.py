@@ -18,6 +18,7 @@ CONVINCING = 15.0  # Nats by which a mode must win where the noise was measured 
 SILENCE = 2.0  # Nats against a mode for each spread through which it is silent.
 ABRUPT = 3.0  # Nats. Where the data barely tell, a mode more likely fades than stops dead.
 HOPELESS = 100.0  # Nats. When two windows in a row fall this far behind, longer ones are not tried.
+CLEAR = 10.0  # Signal over noise in one spread.
 SETTLED = 2.0  # Nats. A round of polish that gains less is the last.
 # How a ridge is followed: the cost of bending, and its least height over the noise and against the peak.
 BOLD = {"stiffness": 0.25, "threshold": 1.7, "relative": 0.35}
@@ -73,7 +74,7 @@ def _agree(runs: list[Model]) -> bool:
 
 def _polished(model: Model, effort: Effort) -> Model:
     # Over a long block every refit gains a little, and only a real repair is worth another round.
-    worthwhile = SETTLED * (1 + len(model.residual) / 500 * (len(effort.spreads) == 1))
+    worthwhile = SETTLED * (1 + len(model.residual) / 100 * (len(effort.spreads) == 1))
     for _ in range(ROUNDS):
         if not model.modes:
             break
@@ -166,7 +167,9 @@ def _retracked(model: Model, effort: Effort) -> Model:
             ),
         )
         best = max(rivals, key=_evidence)
-        for blur in (1, 2.5):
+        # A turn can slip only where the mode is faint. On a long recording, look nowhere else.
+        faint = len(effort.spreads) > 1 or np.min(best.amplitude**2) * best.spread < CLEAR * setting.level
+        for blur in (1, 2.5)[: 2 * bool(faint)]:
             phase = np.cumsum(blurred(np.gradient(best.phase), blur * best.spread, "nearest"))
             again = locked_on(target, model.noise.weight, best.start, phase, best.spread, blur)
             best = max(best, fit(again, target, setting, 3), key=_evidence)

@@ -11,7 +11,7 @@ from .recording import Band, Recording
 
 LADDER = (6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096)
 SAMPLES_LOOKED_AT = 250_000  # For each window, in frames spread over the whole signal.
-PLAIN = 1.08  # Gaussian noise has concentration 1.
+PLAIN = 1.12  # Gaussian noise has concentration 1.
 
 
 def concentration(samples: Samples, band: Band, spread: int) -> float:

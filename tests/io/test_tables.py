@@ -1,0 +1,174 @@
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from unseen import InputError, hypotheses, particles, ridges
+from unseen.io.tables import write_table
+
+AXES = np.array([[1250.5, 980.25], [1.062, 0.5], [33.0, 21.125], [7.5, 7.25]])
+SIGNAL = np.column_stack([np.arange(40) / 200, np.round(1500 * np.sin(np.arange(40)), 3)])
+TABLES = {
+    "particles": [
+        ["Label", "Major (µm)", "Minor (µm)"],
+        *([f"grain é {i}", *row] for i, row in enumerate(AXES.tolist())),
+    ],
+    "signal": [["Time [s]", "Pressure (µPa)"], *SIGNAL.tolist()],
+    "hypotheses": [
+        ["Hypothesis", "Prior", "Likelihood"],
+        ["grippe sévère", 0.25, 1.125],
+        ["rhume", 0.75, 0.125],
+    ],
+}
+
+
+def text(rows, delimiter=",", number=str, end="\n"):
+    return end.join(delimiter.join(c if isinstance(c, str) else number(c) for c in row) for row in rows) + end
+
+
+def workbook(path, rows):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    for row in [["Run 7"], [], *rows]:
+        sheet.append([None, *row])
+    book.save(path)
+
+
+def comma(value):
+    return str(value).replace(".", ",")
+
+
+FORMS = {
+    "plain": lambda rows: text(rows).encode(),
+    "tabs, UTF-16": lambda rows: text(rows, "\t", end="\r\n").encode("utf-16"),
+    "semicolons, decimal commas, Windows": lambda rows: text(rows, ";", comma, "\r\n").encode("cp1252"),
+    "quoted decimal commas": lambda rows: text(rows, ",", lambda v: f'"{comma(v)}"').encode("utf-8-sig"),
+    "thousands": lambda rows: text(
+        rows, ";", lambda v: f"{v:,}".translate(str.maketrans(",.", ".,"))
+    ).encode(),
+    "old Mac line ends": lambda rows: text(rows, end="\r").encode(),
+    "preamble": lambda rows: ("sep=,\n[Run]\ndate=2027-01-01\ngain, 3\n\n" + text(rows)).encode(),
+    "blank rows and padding": lambda rows: text([[*row, ""] for row in rows], " , ", end="\n,,\n").encode(),
+    "repeated header and totals": lambda rows: text(
+        [*rows[:2], rows[0], *rows[2:], ["Mean", *rows[1][1:]]]
+    ).encode(),
+}
+
+
+def check(kind, path):
+    if kind == "particles":
+        outlines = particles.read(path)
+        assert (
+            np.array_equal(np.column_stack([outlines.major, outlines.minor]), AXES) and outlines.unit == "µm"
+        )
+    elif kind == "signal":
+        recording = ridges.read(path)
+        assert np.allclose(recording.samples, SIGNAL[:, 1], rtol=1e-14) and recording.rate == 200
+    else:
+        assert hypotheses.read(path).posterior.to_dict() == pytest.approx(
+            {"grippe sévère": 0.75, "rhume": 0.25}
+        )
+
+
+@pytest.mark.parametrize("kind", TABLES)
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_reads_as_the_clean_one(tmp_path, kind, form):
+    (tmp_path / "t.csv").write_bytes(FORMS[form](TABLES[kind]))
+    check(kind, tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_workbooks(tmp_path, kind):
+    workbook(tmp_path / "t.xlsx", TABLES[kind])
+    check(kind, tmp_path / "t.xlsx")
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content):
+        (tmp_path / "t.txt").write_text(content, encoding="utf-8")
+        return tmp_path / "t.txt"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("content", "degrees"),
+    [
+        (" \tArea\tMajor\tMinor\tAngle\n1\t25.13\t8\t4\t30\n", 30),
+        (",axis_major_length,axis_minor_length,orientation\n0,8,4,-1.0472\n", 30),
+        (
+            "ImageNumber,AreaShape_MajorAxisLength,AreaShape_MinorAxisLength,AreaShape_Orientation\n1,8,4,-60\n",
+            30,
+        ),
+        ("object_id\tobject_major\tobject_minor\n[t]\t[f]\t[f]\na\t8\t4\n", None),
+        ("PID\n[Image]\nMajor=3\n[Data]\n!Item;Label;Major;Minor\n1;a;8;4\n", None),
+        ("Area,AR\n25.13274,2\n", None),
+        ("Feret,Min. Feret\n8,4\n", None),
+        ("Area,Major,Minor\n25.13,4,2\n", None),
+        (
+            "% note\n@relation r\n@attribute Major_Axis_Length real\n@attribute 'Minor Axis Length' "
+            "real\n@data\n8,4\n",
+            None,
+        ),
+        ("017\nnum-fields|3\nid|int32\nraw_legendre_major|double\nraw_legendre_minor|double\n1|8|4\n", None),
+    ],
+)
+def test_programs_need_no_options(saved, content, degrees):
+    outlines = particles.read(saved(content))
+    assert [*outlines.major, *outlines.minor] == pytest.approx([8, 4])
+    assert degrees is None or np.degrees(outlines.angle[0]) == pytest.approx(degrees, abs=0.01)
+
+
+def test_other_columns_are_named_and_dropped_rows_are_counted(saved):
+    outlines = particles.read(saved("L,W\nmm,mm\n8,4\n,3\n5,n/a\n0,0\n2,6\n"), major="l", minor="W")
+    assert (outlines.major.tolist(), outlines.unit) == ([8, 6], "mm")
+    assert "Dropped 3 of 5 rows" in outlines.notes[1] and "line 4" in outlines.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("Major;Minor\n1,062;900\n1,200;800\n", "Line 2, column Major: the comma in '1,062'"),
+        ("Major,Minor\n1,5,1,2\n", "Line 2 has 4 cells"),
+        ("Major (mm),Minor (um)\n1,2\n", "one unit"),
+        ("Width,Colour\n1,red\n", "--major and --minor"),
+        ("Major,Minor\n", "no rows"),
+    ],
+)
+def test_ambiguous_tables_name_the_cause(saved, content, cause):
+    with pytest.raises(InputError, match=cause):
+        particles.read(saved(content))
+
+
+def test_one_column_of_decimal_commas_with_a_missing_sample(saved):
+    values = np.round(np.sin(np.arange(40)) / 5, 4)
+    recording = ridges.read(saved("\n".join("" if i == 7 else comma(v) for i, v in enumerate(values))))
+    assert np.array_equal(recording.samples, np.where(np.arange(40) == 7, np.nan, values), equal_nan=True)
+    assert recording.rate is None
+
+
+def test_absent_rows_are_missing_samples_and_a_stretch_keeps_its_clock(saved):
+    rows = [["t (ms)", "a", "b"], *([1000 + 4 * i, i % 3, i % 5] for i in range(100) if i != 50)]
+    recording = ridges.read(saved(text(rows)), channel="b", start=1.1, stop=1.3)
+    assert (recording.rate, recording.start, len(recording)) == (250, pytest.approx(1.1), 50)
+    assert np.isnan(recording.samples[25]) and recording.samples[26] == 1
+
+
+def test_uneven_times_are_refused(saved, rng):
+    with pytest.raises(InputError, match="evenly"):
+        ridges.read(saved(text([["time", "x"], *np.sort(rng.random((200, 2)), axis=0).tolist()])))
+
+
+def test_text_is_never_a_formula(tmp_path):
+    write_table(
+        tmp_path / "t.csv", pd.DataFrame({"=name": ["=1+1", "-2+3", "@x", "fine"], "n": [-1.5, 2, 3, 4]})
+    )
+    assert (tmp_path / "t.csv").read_text("utf-8-sig").split() == [
+        "'=name,n",
+        "'=1+1,-1.5",
+        "'-2+3,2",
+        "'@x,3",
+        "fine,4",
+    ]
