@@ -172,3 +172,29 @@ def test_text_is_never_a_formula(tmp_path):
         "'@x,3",
         "fine,4",
     ]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "rate"),
+    [
+        ("millis,x", lambda i: f"{2 * i},", 500),
+        ("time [hrs],x", lambda i: f"{i / 2},", 1 / 1800),
+        ("time,T", lambda i: f"{i / 4},", 4),
+        ("time,x", lambda i: f"{(23 + (50 + i) // 60) % 24:02}:{(50 + i) % 60:02}:00,", 1 / 60),
+        ("date,time,x", lambda i: f"2027-01-01,10:50:{i:02},", 1),
+    ],
+)
+def test_clocks(saved, header, row, rate):
+    recording = ridges.read(saved("\n".join([header, *(f"{row(i)}{i * i}.5" for i in range(40))])))
+    assert recording.rate == pytest.approx(rate) and np.array_equal(
+        recording.samples, np.arange(40) ** 2 + 0.5
+    )
+
+
+def test_times_too_coarse_for_the_rate_give_way_to_a_given_one(saved):
+    path = saved(text([["time", "x"], *([i // 10, i % 7] for i in range(50))]))
+    assert np.array_equal(ridges.read(path, rate=10).samples, np.arange(50) % 7)
+
+
+def test_a_mass_is_not_a_sampling_weight(saved):
+    assert particles.read(saved("Major,Minor,Weight (mg)\n2,1,5\n4,3,40\n")).weight.tolist() == [1, 1]

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy.special import ndtr
 
-from unseen import lidar
+from unseen import InputError, lidar
 from unseen.lidar.posterior import _log
 from unseen.lidar.shrinkage import Blocks
 from unseen.lidar.simulation import observe
@@ -155,3 +156,46 @@ def test_blocks_put_an_image_back_together(rng):
 def test_the_quick_logarithm():
     for x in np.geomspace(1e-20, 1e20, 50, dtype=np.float32):
         assert _log(x) == pytest.approx(np.log(float(x)), rel=1e-6, abs=1e-6)
+
+
+def wall(rng, depth=80.3, fwhm=5.0, photons=20):
+    """A flat wall, timed by a clock that rounds to whole bins."""
+    edges = ndtr((np.arange(201) - 0.5 - depth) / fwhm * 2.3548)
+    return lidar.Scan.from_counts(
+        rng.poisson(np.broadcast_to(photons, (16, 16))[..., None] * np.diff(edges) + 0.02)
+    )
+
+
+@pytest.mark.parametrize(("fwhm", "photons"), [(0.3, 50), (0.5, 50), (1, 50), (20, 100_000)])
+def test_very_short_pulses_and_very_bright_ones(rng, fwhm, photons):
+    data = lidar.reconstruct(wall(rng, fwhm=fwhm, photons=photons), lidar.gaussian_irf(fwhm)).data
+    assert covered(data, "depth", 80.3) > 0.85 and abs(data.depth - 80.3).median() < 0.06
+
+
+def test_an_echo_at_the_end_of_the_record_is_not_fog(rng):
+    result = lidar.reconstruct(wall(rng, depth=2), lidar.gaussian_irf(5))
+    assert "fog" not in str(result) and float(result.data.depth.median()) == pytest.approx(2, abs=0.6)
+
+
+def test_a_glint_is_not_a_hot_pixel(rng):
+    photons = np.full((16, 16), 20)
+    photons[8, 8] = 400
+    result = lidar.reconstruct(wall(rng, photons=photons), lidar.gaussian_irf(5))
+    assert "Hot" not in str(result) and float(result.data.reflectivity[8, 8, 0]) == pytest.approx(
+        400, rel=0.2
+    )
+
+
+def test_a_wrong_pulse_width_is_named(rng):
+    scan = wall(rng, fwhm=10, photons=200)
+    assert "much wider than the impulse response" in " ".join(
+        lidar.reconstruct(scan, lidar.gaussian_irf(4)).diagnostics
+    )
+    with pytest.raises(InputError, match="not seconds"):
+        lidar.reconstruct(scan, lidar.gaussian_irf(5e-10))
+
+
+def test_a_pulse_is_learned_from_one_wall_with_no_background(rng):
+    row, column = np.indices((16, 16)).reshape(2, -1).repeat(20, axis=1)
+    data = lidar.reconstruct(lidar.Scan.from_photons(row, column, rng.normal(80.3, 2.1, len(row)))).data
+    assert abs(data.depth - 80.3).max() < 1 and float(data.reflectivity.mean()) == pytest.approx(20, rel=0.1)

@@ -100,3 +100,10 @@ def test_identical_outlines(minor):
 def test_too_few_outlines_are_refused():
     with pytest.raises(InputError, match="9 usable outlines, and a fit needs at least 10"):
         particles.fit(particles.simulate(9)[0])
+
+
+def test_percentiles_admit_when_a_peak_is_finer_than_the_grid(rng):
+    diameter = np.r_[rng.normal(10, 0.2, 700), rng.normal(100, 2, 300)]
+    assert_holds(
+        particles.fit(particles.Outlines(diameter, diameter), noise=0), {"d10": 9.79, "d50": 10.11}, 0.03
+    )

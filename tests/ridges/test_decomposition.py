@@ -120,3 +120,22 @@ def test_a_signal_with_no_oscillation_has_no_modes(samples, tmp_path):
 def test_refusals(options, cause):
     with pytest.raises(InputError, match=cause):
         ridges.decompose(ridges.Recording(TONES, 400), **options)
+
+
+@pytest.mark.parametrize("band", [None, (60, 100)])
+@pytest.mark.parametrize("share", [0.1, 0.6])
+@pytest.mark.parametrize("unthinned", [0, 10**6])
+def test_scattered_gaps_leave_the_amplitude_alone(rng, monkeypatch, band, share, unthinned):
+    monkeypatch.setattr("unseen.ridges.baseband.UNTHINNED", unthinned)
+    samples = np.ma.masked_array(
+        np.cos(2 * np.pi * 83 * TIME) + 0.1 * rng.normal(size=1000), rng.random(1000) < share
+    )
+    data = ridges.decompose(ridges.Recording(samples, 400), band=band).data
+    assert data.amplitude.median("time").values == pytest.approx([1], abs=0.07)
+
+
+@pytest.mark.parametrize("end", [0.9, 1.25])
+def test_digital_silence_adds_no_modes(rng, end):
+    samples = (np.cos(2 * np.pi * 40 * TIME) + 0.1 * rng.normal(size=1000)) * (end > TIME)
+    summary = ridges.decompose(ridges.Recording(samples, 400)).summary.estimate
+    assert summary["modes"] == 1 and summary["mode_1_stop"] == pytest.approx(end, abs=0.01)

@@ -38,3 +38,8 @@ def test_exports_hold_the_modes(tmp_path):
     sound, rate = soundfile.read(tmp_path / "mode_2.wav")
     assert rate == 16_000 and ridges.rqf(STEREO[:600, 1], sound) > 50
     assert "frequency (Hz)" in (tmp_path / "tracks.csv").read_text(encoding="utf-8")
+
+
+def test_an_array_of_times_keeps_its_unit(tmp_path):
+    np.savez(tmp_path / "a.npz", x=STEREO[:100, 0], time_ms=2.0 * np.arange(100))
+    assert ridges.read(tmp_path / "a.npz").rate == 500

@@ -45,7 +45,7 @@ def _beside(reading: Reading, path: Path | None, channel: list[str] | None) -> o
     if path is None and channel is None:
         return None
     own_file = {} if path is None else {"variable": None}
-    return batch.Extra(ridges.read, path, vars(reading) | own_file | {"channel": channel})
+    return batch.Extra(ridges.read, path and path.absolute(), vars(reading) | own_file | {"channel": channel})
 
 
 @app.command

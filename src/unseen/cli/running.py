@@ -64,7 +64,11 @@ def run(
 
     if not inputs:
         raise InputError("Name at least one input.")
-    analysis = batch.Analysis(read, method, vars(reading), options)
+    # Workers may start in another folder.
+    settings = {
+        name: value.absolute() if isinstance(value, Path) else value for name, value in vars(reading).items()
+    }
+    analysis = batch.Analysis(read, method, settings, options)
     if len(inputs) == 1 and not output.scheduler:
         result = batch.run_one(analysis, inputs[0], output.out, overwrite=output.overwrite)
         if output.json:

@@ -11,6 +11,8 @@ def numeric(name: str, values: ArrayLike, *, allow_complex: bool = False) -> Sam
     """Return the values as an array of numbers, without a copy where they already are one."""
     try:
         array = np.asarray(values)
+        if np.ma.is_masked(values):
+            array = np.where(np.ma.asarray(values).mask, np.nan, array)
         if array.dtype == object:
             array = array.astype(float)
     except (ValueError, TypeError) as error:

@@ -4,7 +4,7 @@ from .errors import InputError
 
 LIMITS = {
     "rows": 20_000_000,
-    "pixels in a frame": 200_000_000,
+    "pixels in a frame": 175_000_000,
     "pixels in a scan": 16_000_000,
     "photons": 500_000_000,
     "bins": 1_000_000,

@@ -212,8 +212,7 @@ def _by_numbers(sheet: str) -> Table | None:
     best, most = None, 0
     for delimiter in (*DELIMITERS[:3], UNDIVIDED, *DELIMITERS[3:]):
         head = _head(sheet, delimiter)
-        # A row of data may also hold a date or a label, but a title holds no more numbers than words.
-        numeric = [(line, row) for line, row in head if 2 * sum(map(is_number, row)) >= sum(map(bool, row))]
+        numeric = [(line, row) for line, row in head if _is_data(row)]
         if not numeric:
             continue
         width = Counter(len(row) for _, row in numeric).most_common(1)[0][0]
@@ -230,6 +229,14 @@ def _by_numbers(sheet: str) -> Table | None:
         if len(rows) > 1.1 * most:
             best, most = Table(names, sheet, delimiter, first - 1), len(rows)
     return best
+
+
+def _is_data(row: list[str]) -> bool:
+    """A row of data may also hold a label or two, but a title holds more words than numbers."""
+    numbers = sum(map(is_number, row))
+    return numbers > 0 and 2 * numbers >= sum(
+        bool(cell) and not re.match(r"\d+[-:/]\d", cell) for cell in row
+    )
 
 
 def _names_above(above: list[list[str]], width: int) -> list[str]:

@@ -1,5 +1,7 @@
 """How the stray light varies in time. Fog, for one, scatters most of it back early."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, grey_opening, median_filter
 
@@ -16,20 +18,26 @@ def first_ambient(layers: list[Floats], lit: Floats, breadth: float) -> Floats |
     blocks = next(blocks for blocks in layers if len(blocks) <= 150)
     smooth = gaussian_filter1d(blocks[:, lit == 1], breadth, axis=1)
     common = np.quantile(smooth / (smooth.mean(axis=1, keepdims=True) + 1e-9), 0.3, axis=0)
-    level = grey_opening(common, int(BROAD * breadth) | 1, mode="nearest") * blocks.sum() / len(common)
-    return _shape(level, blocks.sum(), len(lit), breadth)
+    return _shape(grey_opening, common * blocks.sum() / len(common), blocks.sum(), len(lit), breadth)
 
 
 def refined_ambient(seen: Floats, signal: Floats, lit: Floats, breadth: float) -> Floats | None:
     """Return the same, from the summed histogram less the surfaces that were found."""
-    level = median_filter((seen - signal)[lit == 1], int(BROAD * breadth) | 1, mode="nearest")
-    return _shape(np.maximum(level, 0), seen.sum(), len(lit), breadth)
+    return _shape(median_filter, (seen - signal)[lit == 1], seen.sum(), len(lit), breadth)
 
 
-def _shape(level: Floats, photons: float, steps: int, breadth: float) -> Floats | None:
+def _shape(
+    broad: Callable[..., Floats], counts: Floats, photons: float, steps: int, breadth: float
+) -> Floats | None:
     """Return None where the level is flat, as far as noise and an inexact fit of the echoes can tell."""
-    level = gaussian_filter1d(level, breadth, mode="nearest")
-    out_of_place = abs(level - np.median(level)).sum()
+    # Carried on past the record's end, fog keeps its peak. But so would an echo there, so judge it mirrored.
+    level, mirrored = (
+        gaussian_filter1d(
+            np.maximum(broad(counts, int(BROAD * breadth) | 1, mode=mode), 0), breadth, mode="nearest"
+        )
+        for mode in ("nearest", "reflect")
+    )
+    out_of_place = abs(mirrored - np.median(mirrored)).sum()
     noise = 2 * np.sqrt(photons * len(level) / (BROAD * breadth))
     if out_of_place < max(UNEVEN * level.sum(), NEGLIGIBLE * photons, noise):
         return None

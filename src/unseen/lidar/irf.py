@@ -21,6 +21,7 @@ class Irf:
     samples: Floats
     first: float = 0.0
     spacing: float = 1.0
+    binned: bool = False  # Whether the width of a tick has been added.
 
     @property
     def lags(self) -> Floats:
@@ -54,15 +55,22 @@ class Irf:
 
     def no_finer_than(self, tick: float) -> "Irf":
         """A pulse narrower than the clock's tick is seen only through whole ticks."""
-        if self.spacing >= tick or self.width > 0.7 * tick:
+        if self.binned or self.spacing >= tick or self.width > 0.7 * tick:
             return self
-        low, high = self.support()
-        lags = tick * np.arange(np.floor(low / tick), np.ceil(high / tick) + 1)
-        edges = np.r_[lags - tick / 2, lags[-1] + tick / 2]
-        below = [
-            np.interp(edges, self.lags + self.spacing / 2, band.cumsum(), left=0) for band in self.samples
-        ]
-        return Irf(np.diff(below, axis=1), lags[0], tick)
+        if self.width < tick / 100:
+            raise InputError(
+                "The pulse is far shorter than one tick of the scan. Give it in the scan's unit, not seconds."
+            )
+        (low, high), spacing = self.support(), tick / 20
+        lags = np.arange(low - tick / 2, high + tick / 2 + spacing, spacing)
+        edges = self.lags + self.spacing / 2
+        caught = np.array(
+            [
+                np.interp(lags + tick / 2, edges, b, 0) - np.interp(lags - tick / 2, edges, b, 0)
+                for b in self.samples.cumsum(axis=1)
+            ]
+        )
+        return Irf(caught / caught.sum(axis=1, keepdims=True), lags[0], spacing, binned=True)
 
 
 def gaussian_irf(fwhm: float) -> Irf:

@@ -33,7 +33,12 @@ def rough_pulse(scan: Scan) -> Irf | None:
     significant = excess > CONVINCING * np.sqrt(probe**2 @ pairs + 1) + 0.003 * (abs(probe) @ pairs)
     # Fog bunches photons too, but more broadly: take the first clear peak.
     crests = [n for n in np.flatnonzero(significant[:-1]) if answer[n] >= answer[n : n + 12].max()]
-    return gaussian_irf(FWHM_PER_SD * scales[crests[0], 0] / BEST_SCALE / np.sqrt(2)) if crests else None
+    if crests:
+        return gaussian_irf(FWHM_PER_SD * scales[crests[0], 0] / BEST_SCALE / np.sqrt(2))
+    # With one flat surface and no background, the tags span one pulse and nothing more.
+    tenths = np.histogram(scan.times, 10, (scan.edge, scan.edge + scan.period), weights=scan.counts)[0]
+    lone = not scan.is_cube and tenths.sum() > 100 and max(tenths[0], tenths[-1]) < 0.03 * tenths.sum()
+    return gaussian_irf(FWHM_PER_SD * scan.times.std()) if lone else None
 
 
 def learned_pulse(window: Window, delay: Floats, sure: Mask) -> Irf:

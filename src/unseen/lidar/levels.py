@@ -9,7 +9,7 @@ from ..core.types import Floats, Ints, Mask
 from .likelihood import claim, least_background
 from .result import gamma_interval
 from .strips import around, blurred, by_strips, favour
-from .window import FINE, Window
+from .window import FINE, Window, histograms
 
 CONTRASTS = np.linspace(-8, 18, 261)  # Of log(reflectivity / background in a step).
 SIGNAL_SCALES, BACKGROUND_SCALES = (1.0, 2.0, 4.0), (0.8, 2.0, 6.0)  # In pixels.
@@ -99,11 +99,24 @@ def hot(stray: Floats) -> Mask:
 def first_levels(window: Window, signal_share: float) -> Levels:
     """Share the local count of photons evenly between the bands."""
     totals = window.totals.reshape(window.shape)
-    sound = (~hot(totals) & window.alive.reshape(window.shape)).astype(np.float32)
+    outstanding = hot(totals)
+    sound = (~outstanding & window.alive.reshape(window.shape)).astype(np.float32)
     local = (blurred(totals * sound, 2) + 0.01 * totals.mean()) / (blurred(sound, 2) + 0.01)
-    bands = len(window.taps)
-    reflectivity = np.repeat(np.float32(signal_share / bands) * local[..., None], bands, axis=2)
-    return Levels(reflectivity, np.float32(1 - signal_share) * local + (1 - sound) * totals)
+    glint = _bunched(window, outstanding)
+    signal, bands = np.where(glint, totals, np.float32(signal_share) * local), len(window.taps)
+    reflectivity = np.repeat(signal[..., None] / np.float32(bands), bands, axis=2)
+    return Levels(reflectivity, np.float32(1 - signal_share) * local + (outstanding & ~glint) * totals)
+
+
+def _bunched(window: Window, pixels: Mask) -> Mask:
+    """Say which of some pixels are bright from an echo. A hot pixel's photons come at all times alike."""
+    if not pixels.any():
+        return pixels
+    group = np.where(pixels, pixels.cumsum().reshape(pixels.shape), 0)
+    counts = histograms(window.scan, max(3 * window.irf.width, window.scan.period / 300), group)
+    mean = counts.mean(axis=1, keepdims=True)
+    peaks = np.sum(counts * (counts > 2 * mean + 3 * np.sqrt(mean) + 1), axis=1)
+    return np.asarray(pixels & (peaks > counts.sum(axis=1) / 2)[group])
 
 
 def smooth_levels(window: Window, reading: Reading) -> Levels:

@@ -17,19 +17,19 @@ from .window import FINE, Window
 REACH = 2  # Pixels within which another surface is a candidate.
 VOTE_POWER = 1.5  # Above 1, since edges tend to run straight.
 OWN_VOTE = 0.02  # A lone pixel may stand apart, if its photons insist.
-RIVAL_TEMPER = 0.8  # The four sweeps share their evidence, so their odds are too sure.
 NEARNESS = np.exp(-(np.arange(REACH + 1) ** 2) / 2)
 STRAY_SAY = 0.3  # Below 1, since texture changes the stray light within a surface too.
-NARROW = 0.4  # In pulse widths.
+NARROW = 0.4  # Pulse widths. Across less, the log likelihood is a parabola.
+UNLIT = 0.02  # A photon with less signal than this over its background says nothing of the depth.
 TAIL = 4.0  # Degrees of freedom of each bump.
 BRIGHTNESS_SHAPE = 4.0  # A pixel's brightness is known from its neighbours to about a half.
 GRID = np.array([-9, -6, -4.2, -3, -2.2, -1.5, -0.9, -0.3, 0.3, 0.9, 1.5, 2.2, 3, 4.2, 6, 9], np.float32)
-POINTS, MOST = len(GRID), (2 * REACH + 1) ** 2 + 1
+POINTS, MOST = len(GRID), (2 * REACH + 1) ** 2
 EDGES = np.r_[-10.5, (GRID[1:] + GRID[:-1]) / 2, 10.5]
 SHARES = (INTERVAL[0], 0.5, INTERVAL[1])
 # The kernels take each pixel's figures as one row of `maps`, and each surface's as one row of `bumps`.
 CENTRE, VARIANCE, READING, PRECISION, BACKGROUND, GLOW, STRAY = range(7)
-PLANE, PLANE_VARIANCE, SLOPE_Y, SLOPE_X, PRESENCE, RIVAL, RIVAL_VOTE = range(7, 14)
+PLANE, PLANE_VARIANCE, SLOPE_Y, SLOPE_X, PRESENCE = range(7, 12)
 AT, SPREAD, VOTE, LIGHT = range(4)
 
 
@@ -43,7 +43,6 @@ class Depths:
 
 
 def weigh_surfaces(window: Window, planes: Planes, reading: Reading, levels: Levels, rough: Rough) -> Depths:
-    rival_vote = np.minimum(rough.rival_odds, 1e6) ** np.float32(RIVAL_TEMPER)
     # A hot or dead pixel's stray light says nothing of the scene.
     broken = hot(levels.background) | ~window.alive.reshape(window.shape)
     glow = np.where(broken, np.median(levels.background[::3, ::3]), levels.background)
@@ -54,8 +53,6 @@ def weigh_surfaces(window: Window, planes: Planes, reading: Reading, levels: Lev
         planes.slope_y,
         planes.slope_x,
         rough.presence,
-        rough.rival,
-        rival_vote,
     )
     maps = np.stack([*own, np.where(broken, glow, reading.stray), *around], axis=2, dtype=np.float32)
     found = np.empty((*window.shape, 5), np.float32)
@@ -127,19 +124,6 @@ def _candidates(
         for band in range(bands):
             colours[n, band] /= bumps[n, VOTE]
         bumps[n, VOTE] **= VOTE_POWER
-    n = 0
-    while n < count and abs(maps[y, x, RIVAL] - bumps[n, AT]) > 2 * width:
-        n += 1
-    if n == count and maps[y, x, RIVAL_VOTE] > 1e-3:  # The sweeps' runner-up, which no neighbour holds.
-        bumps[n, AT], bumps[n, SPREAD], bumps[n, VOTE], bumps[n, LIGHT] = (
-            maps[y, x, RIVAL],
-            width**2,
-            maps[y, x, RIVAL_VOTE] * bumps[0, VOTE],
-            bumps[0, LIGHT],
-        )
-        for band in range(bands):
-            colours[n, band] = reflectivity[y, x, band]
-        count += 1
     return count
 
 
@@ -158,73 +142,102 @@ def _weigh(
     found: Floats,
 ) -> None:
     rows, columns, _ = found.shape
-    bands, last = pulse.shape[0], np.float32(pulse.shape[1] - 2)
-    bumps, colours = np.empty((MOST, 4)), np.empty((MOST, bands))
-    cells, frames = np.empty((MOST, POINTS)), np.empty((MOST, 2))
-    offset, gain, total = (
-        np.empty(POINTS, np.float32),
-        np.empty(POINTS, np.float32),
-        np.empty(POINTS, np.float32),
-    )
-    for row in range(rows):
+    bumps, colours = np.empty((MOST, 4)), np.empty((MOST, len(pulse)))
+    cells, frames, fit = np.empty((MOST, POINTS)), np.empty((MOST, 2)), np.empty(POINTS, np.float32)
+    for y in range(top, top + rows):
         for x in range(columns):
-            y, pixel = top + row, (top + row) * columns + x
+            first, stop, own = starts[y * columns + x], starts[y * columns + x + 1], maps[y, x]
             count = _candidates(maps, reflectivity, y, x, width, bumps, colours)
             for n in range(count):
-                centre, scale = bumps[n, AT], np.sqrt(bumps[n, SPREAD])
-                if n == 0:  # The pixel's own photons show where the grid is needed.
-                    centre, scale = maps[y, x, CENTRE], np.sqrt(maps[y, x, VARIANCE])
-                frames[n, 0], frames[n, 1] = centre, scale
-                expected = claimed = 0.0
-                for band in range(bands):
-                    expected += colours[n, band]
-                for k in range(POINTS):
-                    offset[k], total[k] = FINE * scale * GRID[k], 0
-                brightness = 1.0
-                # Across a narrow grid, the log likelihood is the parabola that the reading gives.
-                is_plain = count == 1 and scale < NARROW * width
-                for k in range(POINTS if is_plain else 0):
-                    total[k] = (
-                        -maps[y, x, PRECISION] * (centre + scale * GRID[k] - maps[y, x, READING]) ** 2 / 2
+                # On the pixel's own surface, its photons show where the grid is needed.
+                centre = bumps[n, AT] if n else own[CENTRE]
+                scale = np.sqrt(bumps[n, SPREAD] if n else own[VARIANCE])
+                frames[n, 0], frames[n, 1], base = centre, scale, 0.0
+                if (
+                    count == 1 and scale < NARROW * width
+                ):  # Here the log likelihood is the reading's parabola.
+                    for k in range(POINTS):
+                        fit[k] = -own[PRECISION] * (centre + scale * GRID[k] - own[READING]) ** 2 / 2
+                else:
+                    photons, colour = (times[first:stop], counts[first:stop]), colours[n]
+                    brightness = _brightness(photons, pulse, ambient, own[BACKGROUND], colour, centre)
+                    _fit_grid(
+                        photons,
+                        pulse,
+                        ceiling,
+                        ambient,
+                        own[BACKGROUND] / brightness,
+                        colour,
+                        centre,
+                        scale,
+                        fit,
                     )
-                for second_pass in range(2 if is_plain else 0 if count > 1 else 1, 2):
-                    for i in range(starts[pixel], starts[pixel + 1]):
-                        lag = np.float32((times[i] - centre) * FINE + 1)
-                        if lag < offset[0] or lag > last - offset[0]:
-                            continue
-                        nearest = np.uint32(min(max(float(lag), 0), float(last)))
-                        contrast = brightness / (
-                            maps[y, x, GLOW] * ambient[min(int(times[i]), len(ambient) - 1)]
-                        )
-                        odds = 0.0
-                        for band in range(bands):
-                            lift = np.float32(contrast * colours[n, band])
-                            if not second_pass:
-                                odds += lift * pulse[band, nearest]
-                            elif lift * ceiling[band, nearest] > 0.02:
-                                for k in range(POINTS):
-                                    at = min(max(lag - offset[k], np.float32(0)), last)
-                                    j = np.uint32(at)
-                                    value = pulse[band, j] + (at - np.float32(j)) * (
-                                        pulse[band, j + np.uint32(1)] - pulse[band, j]
-                                    )
-                                    gain[k] = (gain[k] if odds else np.float32(1)) + lift * value
-                                odds = 1.0
-                        if not second_pass:
-                            claimed += counts[i] * odds / (1 + odds)
-                        elif odds:
-                            for k in range(POINTS):
-                                total[k] += counts[i] * _log(gain[k])
-                    if not second_pass:
-                        brightness = (BRIGHTNESS_SHAPE + claimed) / (BRIGHTNESS_SHAPE + expected)
-                base = np.log(bumps[n, VOTE] * scale / np.sqrt(bumps[n, SPREAD])) - expected * brightness
-                base += BRIGHTNESS_SHAPE * (np.log(brightness) - brightness)
-                # Stray light follows the scene's brightness, so it too tells which surface this is.
-                base += STRAY_SAY * (maps[y, x, STRAY] * np.log(bumps[n, LIGHT]) - bumps[n, LIGHT])
+                    base = BRIGHTNESS_SHAPE * (np.log(brightness) - brightness) - brightness * colour.sum()
+                    base += np.log(bumps[n, VOTE] * scale / np.sqrt(bumps[n, SPREAD]))
+                    # Stray light follows the scene's brightness, so it too tells which surface this is.
+                    base += STRAY_SAY * (own[STRAY] * np.log(bumps[n, LIGHT]) - bumps[n, LIGHT])
                 for k in range(POINTS):
                     z = (centre + scale * GRID[k] - bumps[n, AT]) ** 2 / (TAIL * bumps[n, SPREAD])
-                    cells[n, k] = base + total[k] - (TAIL + 1) / 2 * _log(1 + z)
-            _summarise(cells, frames, count, found[row, x])
+                    cells[n, k] = base + fit[k] - (TAIL + 1) / 2 * _log(1 + z)
+            _summarise(cells, frames, count, found[y - top, x])
+
+
+@kernel
+def _brightness(
+    photons: tuple[Floats, Floats],
+    pulse: Floats,
+    ambient: Floats,
+    background: float,
+    colour: Floats,
+    delay: float,
+) -> float:
+    """Return how much brighter than its neighbours a surface is here, judging by the photons it claims."""
+    times, counts = photons
+    claimed = 0.0
+    for i in range(len(times)):
+        lag, signal = int((times[i] - delay) * FINE + 1), 0.0
+        if 0 <= lag < pulse.shape[1]:
+            for band in range(len(colour)):
+                signal += colour[band] * pulse[band, lag]
+            claimed += (
+                counts[i] * signal / (signal + background * ambient[min(int(times[i]), len(ambient) - 1)])
+            )
+    return float((BRIGHTNESS_SHAPE + claimed) / (BRIGHTNESS_SHAPE + colour.sum()))
+
+
+@kernel
+def _fit_grid(
+    photons: tuple[Floats, Floats],
+    pulse: Floats,
+    ceiling: Floats,
+    ambient: Floats,
+    background: float,
+    colour: Floats,
+    centre: float,
+    scale: float,
+    fit: Floats,
+) -> None:
+    """Sum log(1 + signal / background) over the photons, at each delay of a grid."""
+    times, counts = photons
+    gain, step, last = np.empty(POINTS, np.float32), np.float32(FINE * scale), np.float32(pulse.shape[1] - 2)
+    fit[:] = 0
+    for i in range(len(times)):
+        lag, is_lit = np.float32((times[i] - centre) * FINE + 1), False
+        nearest = int(min(max(lag, np.float32(0)), last))
+        for band in range(len(colour)):
+            lift = np.float32(colour[band] / (background * ambient[min(int(times[i]), len(ambient) - 1)]))
+            if lift * ceiling[band, nearest] < UNLIT or abs(lag - nearest) > step * GRID[-1] + 1:
+                continue
+            for k in range(POINTS):
+                at = min(max(lag - step * GRID[k], np.float32(0)), last)
+                j = np.uint32(at)
+                value = pulse[band, j] + (at - np.float32(j)) * (
+                    pulse[band, j + np.uint32(1)] - pulse[band, j]
+                )
+                gain[k] = (gain[k] if is_lit else np.float32(1)) + lift * value
+            is_lit = True
+        for k in range(POINTS if is_lit else 0):
+            fit[k] += counts[i] * _log(gain[k])
 
 
 @kernel

@@ -169,6 +169,11 @@ def read_irf(path: AnyPath, *, variable: str | None = None) -> Irf:
             variables = arrays.list_variables(path)
             suitable = [v for v in variables if not v.ragged and len(v.shape) <= 2 and v.size > 2]
             named = [v for v in suitable if "irf" in v.name.lower()]
+            if variable is None and len(named or suitable) > 1:
+                raise InputError(
+                    f"It holds several arrays: {', '.join(map(str, suitable))}. "
+                    "Call the impulse response irf."
+                )
             chosen = arrays.choose(variables, named or suitable, variable, "an impulse response")
             samples = np.atleast_2d(arrays.read_variable(path, chosen))
         else:

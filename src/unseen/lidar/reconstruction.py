@@ -134,6 +134,14 @@ def _findings(found: Found, surfaces: list[Surface], hot: Mask) -> list[str]:
         notes.append(f"Dead pixels: {dead:,} of {pixels:,}. Their neighbours supply their depth and colour.")
     if np.ptp(window.ambient) > 0:
         notes.append("The background varies in time, as in fog. Its shape was learned from the scan.")
+        seen = rough_pulse(window.scan) if len(window.taps) == 1 else None
+        if seen and seen.width > 1.5 * window.irf.breadth:
+            notes.append(
+                f"But the echoes are about {figure_text(FWHM_PER_SD * seen.width)} "
+                f"{window.scan.unit}s wide, much wider "
+                "than the impulse response given. If that is wrong, so is the reflectivity: "
+                "leave it out, to learn it."
+            )
     wrapped = window.wraps(surfaces[0].delay[0])
     if window.scan.is_cube and (share := np.mean(wrapped & present)) > 0.01:
         notes.append(f"In {share:.0%} of the pixels the pulse wraps around the end of the period.")

@@ -8,7 +8,7 @@ from scipy.fft import dct
 from ..core.kernels import kernel
 from ..core.threads import in_threads
 from ..core.types import Floats
-from .levels import Levels, Reading
+from .levels import RULED_OUT, Levels, Reading
 from .shrinkage import shrink
 from .strips import blurred, by_strips
 
@@ -49,6 +49,10 @@ def denoise(
         excess = np.einsum("ijk->ij", (signal - flat) ** 2 - noise) / np.einsum("ijk->ij", variance)
         share = FLAT_SHARE / (1 + np.maximum(blurred(excess, 4), 0) / FLAT_DOUBT)[..., None]
         estimate = np.maximum(textured + share * (flat - textured), 0)
+        leeway = (
+            RULED_OUT * (np.sqrt(noise) + 2) / np.maximum(trust, 1e-6)[..., None]
+        )  # A glint keeps its own light.
+        estimate = estimate.clip(signal - leeway, np.maximum(signal, 0) + leeway)
         # Beside the noise that is left, smoothing errs where the two disagree and where there is detail.
         inside = blurred(np.ones_like(trust), 1)[..., None]
         detail = blurred(estimate**2, 1) / inside - (blurred(estimate, 1) / inside) ** 2

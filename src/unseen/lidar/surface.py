@@ -35,6 +35,7 @@ SOFTNESS, UNSURE = (
     0.45,
     5.0,
 )  # A mean is drawn up to this far, once its interval spans this many pulse widths.
+ROUNDING = 0.005  # Pulse widths: the tables' own error, which shows only in the brightest scans.
 EMPTY = (0.02, 0.1)  # Prior weight of an empty pixel: at least the first, plus the second times their share.
 
 
@@ -98,7 +99,7 @@ def finish(found: Found) -> tuple[Surface, Floats, Mask]:
         found.present, depths.likeliest, np.float32(-1e3 * window.width)
     )  # Emptiness is one too.
     reflectivity, variance = denoise(reading, found.levels, edges, sound.astype(np.float32), window.width)
-    low, high = depths.low, depths.high
+    low, high = depths.low - ROUNDING * window.width, depths.high + ROUNDING * window.width
     if found.ghosts:
         low, high = low + found.ghosts.nearer, high + found.ghosts.farther
     surface = Surface(

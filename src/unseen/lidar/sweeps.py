@@ -24,8 +24,6 @@ PEAK = 2  # Labels on each side of the best that belong to the same surface.
 class Rough:
     delay: Floats
     presence: Floats
-    rival: Floats  # The delay of the next likeliest surface,
-    rival_odds: Floats  # and its odds against the best, as the neighbours alone see it.
 
 
 def locate(
@@ -33,7 +31,7 @@ def locate(
 ) -> Rough:
     """Find the best label in each pixel. `prior` weighs the labels, and `empty` the lack of any surface."""
     side = max(int(np.sqrt(TILE_CELLS / len(window.labels))) - 2 * OVERLAP, 2 * OVERLAP)
-    found = np.empty((*window.shape, 4), np.float32)
+    found = np.empty((*window.shape, 2), np.float32)
     prior = (np.r_[prior / prior.sum(), empty] / (1 + empty)).astype(np.float32)
     for tile_rows in spans(window.shape[0], side):
         for tile_columns in spans(window.shape[1], side):
@@ -52,7 +50,7 @@ def _tile(
 ) -> Floats:
     likelihood, down, up = np.empty((3, *pixels.shape, len(window.labels)), np.float32)
     nothing, down_empty, up_empty = np.empty((3, *pixels.shape), np.float32)
-    found = np.empty((*pixels.shape, 4), np.float32)
+    found = np.empty((*pixels.shape, 2), np.float32)
     strips = spans(len(pixels), 1 + 300_000 // likelihood[0].size)
 
     def weigh(rows: slice) -> None:
@@ -146,17 +144,12 @@ def _pick(
                 belief[k] = own[k] * first[k] * second[k]
                 total += belief[k]
             found[y, x, 1] = total / (total + nothing[y, x] * heard_empty[y, x] * once)
-            leader = 1.0
-            for place in range(2):
-                top, best = np.int32(0), 0
-                for k in range(labels):
-                    top = max(top, ranks[k])
-                while ranks[best] != top:
-                    best += 1
-                voice, mass, moment = belief[best] / own[best], 1e-37, 0.0
-                for k in range(max(best - 2 * PEAK, 0), min(best + 2 * PEAK + 1, labels)):
-                    if abs(delays[k] - delays[best]) <= PEAK:
-                        mass, moment = mass + belief[k], moment + belief[k] * (delays[k] - delays[best])
-                    belief[k] = 0
-                found[y, x, 2 * place] = delays[best] + moment / mass
-                found[y, x, 3], leader = voice / leader, voice + 1e-37
+            top, best, mass, moment = np.int32(0), 0, 1e-37, 0.0
+            for k in range(labels):
+                top = max(top, ranks[k])
+            while ranks[best] != top:
+                best += 1
+            for k in range(max(best - PEAK, 0), min(best + PEAK + 1, labels)):
+                if abs(delays[k] - delays[best]) <= PEAK:
+                    mass, moment = mass + belief[k], moment + belief[k] * (delays[k] - delays[best])
+            found[y, x, 0] = delays[best] + moment / mass

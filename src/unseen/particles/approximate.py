@@ -133,7 +133,7 @@ def fit_abc(
         f"Assumed: {body} spheroids that point every way, measured without noise, with aspects from "
         f"{aspect_range[0]:g} to {aspect_range[1]:g}.",
         f"{accepted / steps:.1%} of {steps:,} proposals were accepted at tolerance {tolerance:g}. The "
-        "intervals reflect that tolerance more than the data; `fit` gives exact ones.",
+        "intervals reflect that tolerance more than the data; `fit` gives far tighter ones.",
     ]
     if beyond := np.sum(outlines.ratio < aspect_range[0]):
         notes.append(f"Outlines longer than aspect_range allows: {beyond:,}. Lower its first value.")

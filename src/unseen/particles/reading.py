@@ -69,6 +69,8 @@ def read(
         if (major is None) != (minor is None):
             raise InputError("Name both the major and the minor column, or neither.")
         table, places, pair = _find_columns(path, major, minor)
+        if "weight" in places and table.unit(places["weight"]):  # A mass, not a count.
+            del places["weight"]
         roles = [
             *pair,
             *(role for role in ("area", "angle", "weight") if role in places and role not in pair),

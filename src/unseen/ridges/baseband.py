@@ -12,6 +12,7 @@ from .recording import Band
 
 GUARD = 0.15  # Of the band's width, on each side, in which the filter falls by 80 dB.
 FEWEST = 128  # Samples are not thinned below this.
+UNTHINNED = 100_000  # Samples.
 EDGE = 3  # Thinned samples at each end that the filter spoils.
 EMPTY = 1e-5  # Of the power: a part of the spectrum with no more is empty.
 BLOCK = 1 << 19
@@ -70,7 +71,8 @@ def to_baseband(channels: Samples, band: Band) -> Baseband:
     stays_real = real and (low < guard or high > 0.5 - guard)
     centre, half = (0.0, high) if stays_real else ((low + high) / 2, (high - low) / 2)
     guard = max(guard, GUARD * half) if stays_real else guard
-    if half + guard >= 0.5:
+    # A filter mixes gaps into the samples around them. While it is affordable, leave them where they are.
+    if half + guard >= 0.5 or (len(channels) <= UNTHINNED and np.isnan(channels).any()):
         present = np.isfinite(channels)
         return Baseband(np.where(present, channels - offset * real, 0) / scale, present, band, scale)
     factor = max(1, min(int(0.5 / (half + guard)), len(channels) // FEWEST))
@@ -78,6 +80,7 @@ def to_baseband(channels: Samples, band: Band) -> Baseband:
     lag = np.arange(-reach * factor, reach * factor + 1)
     taps = np.sinc((2 * half + guard) * lag) * np.kaiser(len(lag), 7.9)
     taps = np.pad(taps / taps.sum(), (0, factor - 1))
+    averaging = taps.reshape(-1, factor)
     if not stays_real:  # Half of a real signal lies at negative frequencies.
         taps = (1 + real) * taps * np.exp(-2j * np.pi * centre * (np.arange(len(taps)) - reach * factor))
     count = -(-len(channels) // factor)
@@ -94,10 +97,13 @@ def to_baseband(channels: Samples, band: Band) -> Baseband:
             stretch[max(-first, 0) :][: len(inside)] = inside
             gaps = np.isnan(stretch)
             stretch[gaps] = 0
-            present[part, channel] = (
-                gaps.reshape(rows, factor)[reach:-reach].mean(axis=1) < 0.5 if gaps.any() else True
+            seen = (
+                _filtered(1 - gaps.reshape(rows, factor).astype(np.float32), averaging) if gaps.any() else 1.0
             )
-            samples[part, channel] = _filtered(stretch.reshape(rows, factor), taps.reshape(-1, factor))
+            present[part, channel] = seen > 0.3
+            samples[part, channel] = _filtered(
+                stretch.reshape(rows, factor), taps.reshape(-1, factor)
+            ) / np.maximum(seen, 0.3)
         if not stays_real:
             samples[part] *= np.exp(-2j * np.pi * (centre * factor * np.arange(part.start, part.stop) % 1))[
                 :, None

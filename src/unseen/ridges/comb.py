@@ -11,7 +11,7 @@ from . import spectrogram
 from .paths import Lattice, best_path
 from .recording import Band
 
-RATES = 5  # Too few, and half the fundamental, which sweeps half as fast, fits better.
+RATES = 8  # Too few, and half the fundamental, which sweeps half as fast, fits better.
 FINER = 3  # The fundamental's grid is this much finer than the spectrum's, to place high orders.
 SURROUNDINGS = 41  # Bins. An order must stand out from these.
 STIFFNESS = 0.25
@@ -41,7 +41,7 @@ class Teeth:
             paths, heights = zip(*(self._path(spread, excerpt) for excerpt in excerpts), strict=True)
             height, steps = float(np.mean(heights)), FINER * self._lattice(spread).bins
             outrun = max(np.quantile(abs(np.diff(path)), 0.8) for path in paths) * steps > 1.6 * RATES
-            if best and (height < NEARLY * highest or (outrun and height < 1.1 * highest)):
+            if best and (height < NEARLY * highest or (outrun and height < 1.3 * highest)):
                 break
             best, highest = spread, max(height, highest)
             spread *= 2

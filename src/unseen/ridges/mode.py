@@ -145,7 +145,7 @@ def weighed(mode: Mode, cost: float, target: Samples, precision: Floats) -> Mode
     """Return the mode with its cost and its evidence."""
     gain = _gain(mode.waveform, target[mode.span])
     # In steeply coloured noise, leakage can flatter a mode that in truth adds more than it explains.
-    evidence = float(precision @ gain) - cost if gain.sum() > 0 else -cost
+    evidence = float(precision @ gain) - cost if gain @ (precision > 0) > 0 else -cost
     judged = replace(mode, cost=cost, evidence=evidence if np.isfinite(evidence) else -np.inf)
     vars(judged)["waveform"] = mode.waveform  # Unchanged, and costly.
     return judged

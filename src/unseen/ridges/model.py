@@ -8,7 +8,7 @@ import numpy as np
 from ..core.types import Floats, Mask, Samples
 from .joins import apart, rides_on
 from .mode import TURN, Mode, Setting, fit, weighed
-from .noise import Noise, folded, measure_noise
+from .noise import Noise, digital_silence, folded, measure_noise
 from .recording import Band
 from .splines import Prior, Smoothness, smooth
 
@@ -26,6 +26,10 @@ class Signal:
     spread: int  # The window that suits it.
     has_trend: bool
     count: int | None = None  # Where the user has fixed the number of modes.
+
+    @cached_property
+    def silent(self) -> Mask:
+        return np.asarray(digital_silence(self.samples) & self.present)
 
     @cached_property
     def power(self) -> float:
@@ -70,10 +74,13 @@ class Model:
         )
 
     def with_new_noise(self) -> "Model":
-        signal = self.signal
-        return replace(
-            self, noise=measure_noise(self.residual, signal.present, signal.band, signal.spread, signal.power)
+        signal, silent = self.signal, self.signal.silent
+        noise = measure_noise(
+            self.residual, signal.present & ~silent, signal.band, signal.spread, signal.power
         )
+        if silent.any():
+            noise = replace(noise, weight=np.where(silent, 1.0, noise.weight), silent=int(silent.sum()))
+        return replace(self, noise=noise)
 
     def with_new_trend(self) -> "Model":
         if not self.signal.has_trend:

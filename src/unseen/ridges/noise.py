@@ -19,6 +19,7 @@ IMPULSE, IMPULSE_SHARE = 3.5, 0.004  # Standard deviations, and how common such 
 BROAD = 6  # A bump in the spectrum is noise if it spans more than one part in this many of the band.
 BROAD_BINS = 28  # Or this many bins, which is eleven times the width of a tone.
 UNEVEN = 2.2  # A shape is taken once it varies this many times more than chance would make it.
+SILENT_RUN = 64  # Samples.
 TOO_SHORT = 200  # Samples. With fewer, one tone fills so much of the spectrum that it would pass for colour.
 MOST_FRAMES = 2048
 
@@ -32,6 +33,7 @@ class Noise:
     colour: tuple[Floats, Floats] | None = None  # Frequencies, and the relative power at each.
     impulses: int = 0
     swells: bool = False
+    silent: int = 0  # Samples of digital silence. They hold no noise, but they do say that no mode is there.
 
     @cached_property
     def freedom(self) -> float:
@@ -40,7 +42,7 @@ class Noise:
         if self.colour:
             power = self.colour[1]
             share *= np.mean(np.maximum(power - QUIETEST * power.mean() / 2, 0) / (power + self._leakage))
-        return float(max(share * np.count_nonzero(self.weight), 1))
+        return float(max(share * (np.count_nonzero(self.weight) - self.silent), 1))
 
     @cached_property
     def _whitening(self) -> Floats | None:
@@ -100,6 +102,12 @@ def folded(frequency: Floats, real: bool) -> Floats:
     """Return the frequencies as sampling shows them."""
     wrapped = frequency - np.round(frequency)
     return np.asarray(np.abs(wrapped) if real else wrapped)
+
+
+def digital_silence(samples: Samples) -> Mask:
+    """Find long runs of one value, such as the padding of a sound file."""
+    changes = np.flatnonzero(np.r_[True, samples[1:] != samples[:-1], True])
+    return np.repeat(np.diff(changes) >= SILENT_RUN, np.diff(changes))
 
 
 def measure_noise(
@@ -214,9 +222,11 @@ def _shape(medians: Floats, blur: float, chance: float) -> Floats | None:
 def _impulses(residual: Samples, present: Mask, floor: float) -> Mask:
     """Find samples far larger than those around them, if there are more than chance would give."""
     size, found = np.abs(residual[present]), np.zeros(len(residual), bool)
+    if not len(size):
+        return found
     # A modulus is Rayleigh if complex, with a larger median and a shorter tail.
     limit = IMPULSE / 0.6745 if np.isrealobj(residual) else 0.93 * IMPULSE
-    local = median_filter(size, 65, mode="reflect") if len(size) > 65 else np.median(size) if len(size) else 0
+    local = median_filter(size, 65, mode="reflect") if len(size) > 65 else np.median(size)
     excess = size / (limit * local + np.sqrt(floor))
     if np.mean(excess > 1.2) > IMPULSE_SHARE or np.any(excess > 2):
         found[present] = excess > 1

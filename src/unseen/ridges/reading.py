@@ -1,7 +1,7 @@
 """Recordings from sound files, arrays and tables."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +13,24 @@ from ..core.limits import check_limit
 from ..core.types import AnyPath, Floats, Samples
 from ..io import arrays, audio
 from ..io.numbers import is_number
-from ..io.tables import Cells, read_table
+from ..io.tables import Cells, key_of, read_table
 from .recording import FEWEST, Recording
 
-TIME_NAMES = r"t|time\w*|seconds?|secs?|ms|date(time)?|elapsed\w*|zeit|temps|tiempo"
+TIME_NAMES = (
+    r"t|time\w*|(milli|micro)?(seconds?|secs?)|ms|millis|micros|date(time)?|elapsed\w*|zeit|temps|tiempo"
+)
 RATE_NAMES = ("fs", "sr", "rate", "samplerate", "samplingrate", "samplingfrequency")
 SECONDS = {"s": 1, "sec": 1, "second": 1, "ms": 1e-3, "msec": 1e-3, "millisecond": 1e-3, "us": 1e-6}
 SECONDS |= {"\u00b5s": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
-SECONDS |= {"d": 86400, "day": 86400}
+SECONDS |= {
+    "milli": 1e-3,
+    "micro": 1e-6,
+    "microsecond": 1e-6,
+    "usec": 1e-6,
+    "hr": 3600,
+    "d": 86400,
+    "day": 86400,
+}
 
 
 @dataclass
@@ -67,7 +77,9 @@ def read(
             samples = audio.read_audio(path, span, _places(channel, count, []))
             found, channel = Contents(samples, own_rate), None
         else:
-            found = _array(path, variable) if path.suffix.lower() in arrays.SUFFIXES else _table(path)
+            found = (
+                _array(path, variable) if path.suffix.lower() in arrays.SUFFIXES else _table(path, bool(rate))
+            )
             span = _span(len(found.samples), rate or found.rate or 1.0, found.start, start, stop)
             found.samples = found.samples[span]
         if rate and found.rate and not np.isclose(rate, found.rate, rtol=1e-3):
@@ -113,7 +125,7 @@ def _places(channel: int | str | list[int | str] | None, count: int, names: list
 def _array(path: Path, name: str | None) -> Contents:
     variables = arrays.list_variables(path)
     signals = [v for v in variables if not v.ragged and v.size >= FEWEST and sum(n > 1 for n in v.shape) <= 2]
-    clocks = [v for v in signals if re.fullmatch(TIME_NAMES, v.name.lower()) and len(signals) > 1]
+    clocks = [v for v in signals if re.fullmatch(TIME_NAMES, key_of(v.name)) and len(signals) > 1]
     others = variables if len(variables) == 1 else [v for v in signals if v not in clocks]
     chosen = arrays.choose(variables, others, name, "a signal")
     check_limit("samples", chosen.size)
@@ -129,36 +141,41 @@ def _array(path: Path, name: str | None) -> Contents:
             return Contents(samples, rate, notes=[f"The rate is the variable {variable.name}."])
     for variable in clocks:
         if variable.size == len(samples):
-            return _on_clock(arrays.read_variable(path, variable).ravel(), samples, variable.name)
+            seconds = arrays.read_variable(path, variable).ravel() * _in_seconds(variable.name)
+            return _on_clock(seconds, samples, variable.name)
     return Contents(samples)
 
 
-def _table(path: Path) -> Contents:
+def _table(path: Path, has_rate: bool) -> Contents:
     table = read_table(path)
     head = table.head()
     timed = [i for i, key in enumerate(table.keys) if re.fullmatch(TIME_NAMES, key)]
+    if len(timed) > 1:  # Beside a true time column, T is a temperature.
+        timed = [i for i in timed if table.keys[i] != "t"] or timed[:1]
     places = [i for i in range(len(table.names)) if i not in timed and any(is_number(row[i]) for row in head)]
     if not places:
         raise InputError("There is a column of times, but none of samples.")
     # With no clock, a blank line may be a missing sample, and dropping it would shift all that follow.
-    cells = table.cells(places + timed[:1], keep_blank=len(table.names) == 1)
+    cells = table.cells(places + timed, keep_blank=len(table.names) == 1)
     columns = [cells.numbers(i, text=False) for i in range(len(places))]
     names = cells.names[: len(places)]
     first_is_even = len(columns) > 1 and _is_even(columns[0])
     if first_is_even and np.all(np.diff(columns[0]) == 1):  # Row numbers, which give no rate.
         columns, names, first_is_even = columns[1:], names[1:], False
     if timed:
-        seconds = _seconds(
-            cells, len(places), table.unit(timed[0]) or table.keys[timed[0]].removeprefix("time")
-        )
-        found = _on_clock(seconds, np.column_stack(columns), table.names[timed[0]])
+        seconds, clock = _seconds(cells, len(places)), cells.names[len(places)]
     elif first_is_even:
-        seconds = _seconds(cells, 0, table.unit(places[0]) or "")
-        found, names = _on_clock(seconds, np.column_stack(columns[1:]), names[0]), names[1:]
+        seconds, clock, columns, names = (
+            columns[0] * _in_seconds(names[0]),
+            f"column {names[0]}",
+            columns[1:],
+            names[1:],
+        )
     else:
-        found = Contents(_without_padding(np.column_stack(columns)))
-    found.names = names
-    return found
+        return Contents(_without_padding(np.column_stack(columns)), names=names)
+    if has_rate and np.any(np.diff(seconds) == 0):  # Times too coarse to tell the rate, which the user gave.
+        return Contents(np.column_stack(columns), start=seconds[0], names=names)
+    return replace(_on_clock(seconds, np.column_stack(columns), clock), names=names)
 
 
 def _without_padding(samples: Floats) -> Floats:
@@ -172,26 +189,41 @@ def _is_even(values: Floats) -> bool:
     return bool(len(steps) and np.all(steps > 0) and np.mean(abs(steps / np.median(steps) - 1) < 0.3) > 0.9)
 
 
-def _seconds(cells: Cells, column: int, unit: str) -> Floats:
-    text = cells.text[column]
-    if is_number(text[0]):
-        unit = unit.lower() if unit.lower() in SECONDS else unit.lower().removesuffix("s")
-        if unit and unit not in SECONDS and "(" in cells.names[column]:
-            raise InputError(
-                f"The unit of {cells.names[column]} is not known. Give times in s, ms, us or min."
-            )
-        return cells.numbers(column, blanks=False, text=False) * SECONDS.get(unit, 1)
-    dated = [cell if re.match(r"\s*\d{4}-", cell) else f"2000-01-01 {cell}" for cell in text]
+def _in_seconds(name: str) -> float:
+    """Return the unit that a clock's name carries, as in "time (ms)", "time_ms" or "millis"."""
+    bracketed = re.search(r"[(\[]\s*(.+?)\s*[)\]]", name)
+    word = (
+        bracketed[1] if bracketed else re.sub(r"^(time(stamp)?|elapsed|t(?=_))|[\W_]", "", name, flags=re.I)
+    ).lower()
+    unit = SECONDS.get(word) or SECONDS.get(word.removesuffix("s"))
+    if bracketed and not unit:
+        raise InputError(f"The unit of {name} is not known. Give times in s, ms, us, min or h.")
+    return unit or 1.0
+
+
+def _seconds(cells: Cells, first: int) -> Floats:
+    """Return the times in the columns from `first` on: numbers, timestamps, or a date and a time apart."""
+    numbered = [i for i in range(first, len(cells.text)) if is_number(cells.text[i][0])]
+    if numbered:
+        return cells.numbers(numbered[0], blanks=False, text=False) * _in_seconds(cells.names[numbered[0]])
+    text = [
+        " ".join(parts).strip()
+        for parts in zip(*sorted(cells.text[first:], key=lambda c: ":" in c[0]), strict=True)
+    ]
+    dated = [cell if re.match(r"\d{4}-", cell) else f"2000-01-01 {cell}" for cell in text]
     moments = pd.to_datetime(
         pd.Series(dated).str.replace(",", "."), format="ISO8601", errors="coerce", utc=True
     )
     if moments.isna().any():
         row = int(moments.isna().argmax())
         raise InputError(
-            f"Line {cells.lines[row]}, column {cells.names[column]}: {text[row]!r} is not a time. "
+            f"Line {cells.lines[row]}, column {cells.names[first]}: {text[row]!r} is not a time. "
             "Give seconds, or dates as 2027-01-31 12:00:00."
         )
-    return np.asarray((moments - moments.min()).dt.total_seconds())
+    seconds = (moments - moments[0]).dt.total_seconds().to_numpy()
+    if dated[0] != text[0]:  # A clock with no date goes round at midnight.
+        seconds = np.unwrap(seconds, period=86_400)
+    return np.asarray(seconds - seconds.min())
 
 
 def _on_clock(seconds: Floats, samples: Samples, name: str) -> Contents:
@@ -203,7 +235,7 @@ def _on_clock(seconds: Floats, samples: Samples, name: str) -> Contents:
         return Contents(samples)
     uneven = InputError(
         f"The times in {name} repeat or are not evenly spaced. Save them with more digits, resample the "
-        "signal, or remove that column and give --rate."
+        "signal, or give --rate."
     )
     if not np.all(steps > 0):
         raise uneven
@@ -218,5 +250,11 @@ def _on_clock(seconds: Floats, samples: Samples, name: str) -> Contents:
     laid[ticks.astype(int)] = samples
     rate = float(f"{1 / step:.10g}")
     return Contents(
-        laid, rate, seconds[0], notes=[f"The rate, {rate:.7g} Hz, comes from the times in column {name}."]
+        laid,
+        rate,
+        seconds[0],
+        notes=[
+            f"The rate, {rate:.7g} Hz, comes from the times in {name}, "
+            "read as seconds unless it says otherwise."
+        ],
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.fft
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, median_filter
 
 from ..core.errors import InputError, check_whole
 from ..core.threads import in_threads, one_blas_thread, spans, widened
@@ -35,6 +35,7 @@ class View:
     base: Baseband
     interference: Baseband | None
     spread: int
+    whitened: bool
 
     @property
     def bins(self) -> int:
@@ -60,6 +61,8 @@ class View:
         powers = self._powers(self.base, centres)
         amplitude = np.sqrt(sum(powers) / len(powers)) * np.float32(1 + self.base.is_real)
         power = _pooled(powers)
+        if self.whitened:
+            power /= _floor(power)
         if self.interference:
             power /= 1 + _pooled(self._powers(self.interference, centres))
         return amplitude, np.asarray(gaussian_filter1d(np.sqrt(power), BLUR * self.ridge_width, truncate=2.5))
@@ -113,7 +116,9 @@ def track(
         if not base.samples.any():
             raise InputError("The recording is silent: its samples never change.")
         other = to_baseband(interference.channels, limits) if interference else None
-        view, step = _choose(base, other, given_spread(window, recording, base))
+        # Within a band that the user chose, the loudest ridge is wanted. Over the whole spectrum, the
+        # clearest.
+        view, step = _choose(base, other, given_spread(window, recording, base), whitened=band is None)
         thinning = 1 + len(view.centres) // MOST_FRAMES
         blocks = spans(len(view.centres), max(CELLS // view.bins, 4 * OVERLAP))
         found = np.concatenate(
@@ -150,6 +155,14 @@ def _pooled(powers: list[Floats]) -> Floats:
     )
 
 
+def _floor(power: Floats) -> Floats:
+    """Return the noise's colour: what is there most of the time, and is broader than a ridge."""
+    usual = np.quantile(power[:: 1 + len(power) // 300], 0.3, axis=0)
+    return np.asarray(
+        median_filter(usual, len(usual) // 5 | 1, mode="nearest") + np.float32(0.02) * power.mean()
+    )
+
+
 def _emission(magnitude: Floats) -> Floats:
     """Magnitude, not power, so that a louder neighbour cannot pull the track far."""
     magnitude = magnitude + np.float32(0.03) * magnitude.mean(axis=1, keepdims=True) + np.float32(1e-20)
@@ -170,7 +183,9 @@ def _evidence(view: View) -> Floats:
     return evidence / total
 
 
-def _choose(base: Baseband, interference: Baseband | None, given: int | None) -> tuple[View, float]:
+def _choose(
+    base: Baseband, interference: Baseband | None, given: int | None, whitened: bool
+) -> tuple[View, float]:
     width = base.band[1] - base.band[0]
     spreads = (
         [given]
@@ -179,7 +194,7 @@ def _choose(base: Baseband, interference: Baseband | None, given: int | None) ->
     )
     views, table = [], []
     for spread in spreads:
-        views.append(View(base, interference, spread))
+        views.append(View(base, interference, spread, whitened))
         table.append(_evidence(views[-1]))
         # Far longer windows blur a ridge into a steady band, which scores well again: stop at the first peak.
         if CLEAR < np.max(table) > table[-1].max():

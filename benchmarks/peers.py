@@ -1,0 +1,47 @@
+"""What one would run instead, set up as well as we know how. These need the extra `peers`."""
+
+import logging
+
+import numpy as np
+
+
+def statistics(major, ratio):
+    return dict(enumerate([major.mean(), major.std(), ratio.mean(), ratio.std()]))
+
+
+def pyabc_fit(outlines, generations=26):
+    """Sequential ABC on the paper's model, run until its posterior stops narrowing."""
+    import pyabc
+    from scipy.special import ndtr, ndtri
+
+    logging.getLogger("ABC").setLevel(logging.ERROR)
+    rng, count = np.random.default_rng(0), len(outlines)
+
+    def model(p):
+        length = rng.gamma((p["mean"] / p["sd"]) ** 2, p["sd"] ** 2 / p["mean"], count)
+        aspect = p["mu"] + p["sigma"] * ndtri(
+            rng.uniform(*ndtr((np.array([0.5, 1]) - p["mu"]) / p["sigma"]), count)
+        )
+        shrink = np.sqrt(1 - (1 - aspect**2) * rng.random(count) ** 2)
+        return statistics(length * shrink, aspect / shrink)
+
+    ranges = {"mean": (0.001, 0.8), "sd": (0.001, 0.3), "mu": (0.5, 0.5), "sigma": (0.001, 0.25)}
+    prior = pyabc.Distribution(**{name: pyabc.RV("uniform", *span) for name, span in ranges.items()})
+    run = pyabc.ABCSMC(model, prior, pyabc.AdaptivePNormDistance(), 200, sampler=pyabc.SingleCoreSampler())
+    run.new("sqlite://", statistics(outlines.major, outlines.ratio))
+    return run.run(max_nr_populations=generations)
+
+
+def peak_tracking(samples, count, *, squeezed=False, bins=500, spread=20, half_width=10, penalty=0.3):
+    """Brevdo's penalised peak tracking through ssqueezepy. Return each ridge's waveform."""
+    import ssqueezepy
+
+    taper = np.exp(-((np.arange(bins) - bins // 2) ** 2) / (2 * spread**2))
+    options = {"window": taper, "n_fft": bins, "dtype": "float64", "padtype": "zero"}
+    plane = ssqueezepy.ssq_stft(samples, **options)[0] if squeezed else ssqueezepy.stft(samples, **options)
+    rows = np.arange(len(plane), dtype=float)
+    ridges = ssqueezepy.extract_ridges(plane, rows, penalty, count, half_width, "stft", parallel=False)
+    scale = 2 if squeezed else 2 / bins
+    return np.array(
+        [scale * (plane * (abs(rows[:, None] - ridge) <= half_width)).sum(axis=0).real for ridge in ridges.T]
+    )
