@@ -53,7 +53,7 @@ def followed(method, snr, real):
         abs(method(recording, count=1).data.frequency.values - truth.frequency.values)
         for recording, truth in draws
     )
-    return sum(np.mean(error < 0.01) >= 0.8 for error in errors) * 100 // DRAWS
+    return sum(error.size > 0 and np.mean(error < 0.01) >= 0.8 for error in errors) * 100 // DRAWS
 
 
 show(
