@@ -91,7 +91,7 @@ def lowest_first(truth):
 
 
 def ridge_rows():
-    cases = [("wandering", snr, "white") for snr in (30, 10, 0, -5)] + [
+    cases = [("wandering", snr, "white") for snr in (30, 10, 0, -3, -5)] + [
         ("crossing", 5, "white"),
         ("brief", 5, "white"),
     ]

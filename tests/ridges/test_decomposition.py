@@ -95,6 +95,16 @@ def test_intervals_allow_for_wiggles_below_the_noise(rng):
     assert ((data.frequency_low <= frequency) & (frequency <= data.frequency_high)).mean() > 0.85
 
 
+def test_intervals_allow_for_losing_a_faint_mode():
+    held = []
+    for seed in range(3, 7):
+        recording, truth = ridges.simulate(1000, family="wandering", snr=-3, seed=seed)
+        data, true = ridges.decompose(recording).data, truth.frequency.rename(mode="true")
+        inside = ((data.frequency_low <= true) & (true <= data.frequency_high)).any("true")
+        held.append(float(inside.sum() / data.frequency.count()))
+    assert np.mean(held) > 0.92
+
+
 def test_a_count_is_obeyed_and_doubted(rng):
     result = ridges.decompose(ridges.Recording(TONES + 0.3 * rng.normal(size=1000), 400), count=3)
     assert result.data.sizes["mode"] == 3 and "evidence is against 1" in " ".join(result.diagnostics)

@@ -7,6 +7,9 @@ from .mode import TURN, Mode, Setting, amplitude_equations, phase_equations
 from .splines import Prior, Smoothness, smooth
 
 NEGLIGIBLE = 8.0  # Nats.
+# Like a phase-locked loop, a fit starts to lose its mode as the variance of its phase nears 0.1 rad². It then
+# strays by about a cycle in each span that it averages over: a dozen times its own standard error.
+SLIPPING, STRAY = (0.04, 0.1), 12.0
 
 
 def standard_errors(mode: Mode, target: Samples, setting: Setting) -> tuple[Floats, Floats]:
@@ -16,9 +19,10 @@ def standard_errors(mode: Mode, target: Samples, setting: Setting) -> tuple[Floa
         setting.precision(mode),
         setting.priors(mode),
     )
-    turning = averaged_variance(
-        mode.phase, *phase_equations(mode, own, precision), mode.phase_smoothness, phase_prior, True
-    )
+    weight, pull = phase_equations(mode, own, precision)
+    turning = averaged_variance(mode.phase, weight, pull, mode.phase_smoothness, phase_prior, True)
+    phase_variance = min(mode.phase_smoothness.cutoff, phase_prior.cap) / (np.pi * weight.mean() + 1e-30)
+    turning *= np.interp(phase_variance, SLIPPING, (1, STRAY)) ** 2
     swelling = averaged_variance(
         mode.amplitude,
         *amplitude_equations(mode, own, precision),
