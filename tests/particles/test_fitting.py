@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from unseen import InputError, particles
+from unseen.particles import fitting
 from unseen.particles.simulation import observe
 
 NAMED = {"size": "gamma", "aspect": "truncnorm", "aspect_range": (0.5, 1), "body": "prolate", "noise": 0}
@@ -43,6 +44,13 @@ def test_noisy_spheres_come_out_round(rng):
     fit = particles.fit(outlines)
     assert outlines.ratio.mean() < 0.94 and fit.summary.estimate["mean_aspect"] > 0.975
     assert "Noise alone" in str(fit)
+
+
+def test_spheres_start_at_even_odds_with_all_other_bodies():
+    bodies = (*fitting.BODIES["auto"], fitting.SPHERE)
+    tied = [fitting.Candidate(body, None, fitting.Peak(None, None, 0.0)) for body in bodies]
+    solution = fitting.Solution(fitting.Orientation("isotropic"), None, None, None, tied)
+    assert solution.weights[-1] == pytest.approx(0.5)
 
 
 def test_rising_bubbles_are_recognised_from_their_angles(rng):

@@ -79,8 +79,10 @@ class Solution:
             evidence = np.minimum(evidence - evidence.max() + DECISIVE, 0)
         # The triaxial bodies together start with twice the weight of either spheroid.
         prior = np.array([2 / len(TRIAXIAL) if c.body.varied else 1 for c in self.candidates])
+        if could_be_round := self.candidates[-1].body is SPHERE:
+            prior[-1] = prior[:-1].sum()  # Spheres or not: even odds.
         weights = laws.normalised(TRUST * evidence + np.log(prior))
-        if self.candidates[-1].body is SPHERE and weights[-1] > MOST_SPHERICAL:
+        if could_be_round and weights[-1] > MOST_SPHERICAL:
             weights = np.r_[(1 - MOST_SPHERICAL) * weights[:-1] / weights[:-1].sum(), MOST_SPHERICAL]
         return weights
 
