@@ -1,5 +1,7 @@
 """The command line. A command reads, calls a public function and shows the result."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -51,6 +53,9 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input gets one message and exit status 2, never a traceback."""
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")  # Not every console can show a µ.
+    # The libraries make millions of lasting objects, which the collector would search again and again.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except (InputError, CycloptsError) as error:
