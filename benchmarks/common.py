@@ -7,6 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 PICTURES = Path(__file__).resolve().parent.parent / "docs" / "pictures"
+# The options that give `particles.fit` the paper's model.
+NAMED = {"size": "gamma", "aspect": "truncnorm", "aspect_range": (0.5, 1), "body": "prolate", "noise": 0}
 
 
 def show(title, header, rows):

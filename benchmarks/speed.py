@@ -144,17 +144,14 @@ def thread_rows():
 
 
 def peer_rows():
-    from common import timed
+    from common import NAMED, timed
     from peers import peak_tracking, pyabc_fit
 
     from unseen import particles, ridges
 
-    outlines, named = (
-        particles.simulate(seed=1)[0],
-        {"size": "gamma", "aspect": "truncnorm", "aspect_range": (0.5, 1), "body": "prolate", "noise": 0},
-    )
+    outlines = particles.simulate(seed=1)[0]
     theirs = timed(pyabc_fit, outlines)[1]
-    for label, options in (("named laws", named), ("no settings", {})):
+    for label, options in (("named laws", NAMED), ("no settings", {})):
         ours = min(timed(particles.fit, outlines, **options)[1] for _ in range(2))
         yield [f"`fit`, {label}, 4,000 outlines", ours, "pyABC", theirs, theirs / ours]
     for length in (2000, 100_000):  # The first compiles both.

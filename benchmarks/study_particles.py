@@ -7,13 +7,12 @@ import sys
 from functools import cache
 
 import numpy as np
-from common import grid, save, show
+from common import NAMED, grid, save, show
 
 from unseen import particles
 
 TRUTH = {"length_mean": 0.2, "length_sd": 0.1, "aspect_mu": 0.85, "aspect_sigma": 0.1}
 TRUE = np.array(list(TRUTH.values()))
-NAMED = {"size": "gamma", "aspect": "truncnorm", "aspect_range": (0.5, 1), "body": "prolate", "noise": 0}
 MANY, FEW = map(int, sys.argv[1:3] or (20, 20))
 # Bias, then rmse, for each parameter.
 PRINTED = {

@@ -151,3 +151,8 @@ def _offset_and_scale(channels: Samples) -> tuple[Samples, float]:
     if not np.isfinite(scale):
         raise InputError("The samples are too large to add up. Divide them by a constant.")
     return offset, scale or 1.0
+
+
+def check_not_silent(base: Baseband) -> None:
+    if not base.samples.any():
+        raise InputError("The recording is silent: its samples never change.")

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.errors import check_whole
-from ..core.result import INTERVAL_SDS
 from ..core.threads import one_blas_thread
 from .baseband import Baseband, occupied, stretched, to_baseband
+from .intervals import MIDDLE_LOW_HIGH
 from .mode import TURN
 from .model import leftover_trend
 from .noise import folded
@@ -86,11 +86,12 @@ def _laid_out(recording: Recording, base: Baseband, modes: list[list[Piece]]) ->
             )
             phase, size = phase + TURN * base.centre * np.arange(span.start, span.stop), size.astype(float)
             waveform[place, span] = base.scale * size * (np.cos(phase) if real else np.exp(1j * phase))
-            sds = INTERVAL_SDS * np.array([[0], [-1], [1]])
             middle = folded(np.gradient(phase, edge_order=2) / TURN, real)
-            frequency[:, place, span] = middle + sds / factor * stretched(piece.frequency_error, span, factor)
+            frequency[:, place, span] = middle + MIDDLE_LOW_HIGH / factor * stretched(
+                piece.frequency_error, span, factor
+            )
             amplitude[:, place, span] = base.scale * np.maximum(
-                abs(size) + sds * stretched(piece.amplitude_error, span, factor), 0
+                abs(size) + MIDDLE_LOW_HIGH * stretched(piece.amplitude_error, span, factor), 0
             )
     trend = leftover_trend(recording.single(), waveform)
     return Modes(range(length), frequency, amplitude[0], (amplitude[1], amplitude[2]), waveform, trend)

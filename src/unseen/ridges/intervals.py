@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from ..core.result import INTERVAL_SDS
 from ..core.types import Floats, Samples
 from .mode import TURN, Mode, Setting, amplitude_equations, phase_equations
 from .splines import Prior, Smoothness, smooth
 
+MIDDLE_LOW_HIGH = INTERVAL_SDS * np.array([[0], [-1], [1]])  # In standard errors.
 NEGLIGIBLE = 8.0  # Nats.
 # Like a phase-locked loop, a fit starts to lose its mode as the variance of its phase nears 0.1 rad². It then
 # strays by about a cycle in each span that it averages over: a dozen times its own standard error.

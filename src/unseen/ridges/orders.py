@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import numeric
 from ..core.errors import InputError, check_whole
-from ..core.result import INTERVAL_SDS, variable, with_interval
+from ..core.result import variable, with_interval
 from ..core.threads import one_blas_thread
 from ..core.types import Floats
-from .baseband import Baseband, stretched, to_baseband
+from .baseband import Baseband, check_not_silent, stretched, to_baseband
 from .comb import Teeth
 from .envelopes import HIGHEST, Comb, fit_comb
+from .intervals import MIDDLE_LOW_HIGH
 from .mode import TURN
 from .model import leftover_trend
 from .recording import Band, Recording, checked
@@ -75,8 +76,7 @@ def harmonics(
             if speed is None
             else shaft_frequency(speed, recording, limits, pulses)[:: base.factor] * base.factor
         )
-        if not base.samples.any():
-            raise InputError("The recording is silent: its samples never change.")
+        check_not_silent(base)
         teeth = Teeth(
             base.samples[:, 0],
             base.present[:, 0].astype(float),
@@ -116,7 +116,7 @@ def _turns(frequency: Floats, count: float) -> int:
 def _laid_out(recording: Recording, base: Baseband, comb: Comb) -> Modes:
     span, count = slice(0, len(recording)), len(comb.orders)
     phase, (rate, variance) = stretched(comb.phase, span, base.factor, cubic=True), comb.agreed_frequency()
-    ends = rate + INTERVAL_SDS * np.array([[0], [-1], [1]]) * np.sqrt(variance)
+    ends = rate + MIDDLE_LOW_HIGH * np.sqrt(variance)
     fundamental = np.array([stretched(end, span, base.factor) for end in ends]) / (TURN * base.factor)
     present = abs(comb.orders[:, None] * fundamental[0]) * base.factor < HIGHEST
     amplitude, waveform = (
@@ -130,9 +130,7 @@ def _laid_out(recording: Recording, base: Baseband, comb: Comb) -> Modes:
         sd = base.scale * stretched(
             np.sqrt(sum(part.variance() for part in parts if part) / 2), span, base.factor
         )
-        amplitude[:, place] = (
-            np.maximum(abs(envelope) + INTERVAL_SDS * np.array([[0], [-1], [1]]) * sd, 0) * present[place]
-        )
+        amplitude[:, place] = np.maximum(abs(envelope) + MIDDLE_LOW_HIGH * sd, 0) * present[place]
         waveform[place] = comb.seen(envelope * np.exp(1j * order * phase))
     frequency = np.where(present, comb.orders[:, None] * fundamental[:, None], np.nan)
     extra = with_interval(

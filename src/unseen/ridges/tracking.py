@@ -10,7 +10,7 @@ from ..core.errors import InputError, check_whole
 from ..core.threads import in_threads, one_blas_thread, spans, widened
 from ..core.types import Floats
 from . import chain, spectrogram
-from .baseband import Baseband, to_baseband
+from .baseband import Baseband, check_not_silent, to_baseband
 from .recording import Band, Recording, checked
 from .result import Modes, Result, assemble
 from .windows import LADDER, given_spread
@@ -113,8 +113,7 @@ def track(
             )
     with one_blas_thread():
         base = to_baseband(recording.channels, limits)
-        if not base.samples.any():
-            raise InputError("The recording is silent: its samples never change.")
+        check_not_silent(base)
         other = to_baseband(interference.channels, limits) if interference else None
         # Within a band that the user chose, the loudest ridge is wanted. Over the whole spectrum, the
         # clearest.
