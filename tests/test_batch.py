@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 
 import unseen
 from unseen import InputError, batch, ridges
+from unseen.core.files import staging
 
 ANALYSIS = batch.Analysis(ridges.read, ridges.decompose, {"rate": 100})
 
@@ -128,3 +130,42 @@ def test_a_dask_cluster_outlives_one_of_its_workers(command, tmp_path):
         for path in inputs
     ]
     assert found == pytest.approx(range(10, 40, 5))
+
+
+def test_an_input_among_the_earlier_outputs_survives(tmp_path):
+    out = tmp_path / "out"
+    batch.run_one(ANALYSIS, tone(tmp_path / "a.txt", 10, 30), out)
+    beside = {"interference": batch.Extra(ridges.read, out / "mode_2.wav")}
+    batch.run_one(
+        batch.Analysis(ridges.read, ridges.track, options=beside), out / "mode_1.wav", out, overwrite=True
+    )
+    assert (out / "mode_1.wav").exists() and (out / "mode_2.wav").exists()
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        lambda count: partial(ridges.track, count=count),
+        lambda count: lambda recording: ridges.track(recording, count=count),
+        lambda count: lambda recording, count=count: ridges.track(recording, count=count),
+        lambda count: partial(
+            ridges.track, interference=ridges.Recording(np.r_[np.ones(2000), count, np.ones(2000)])
+        ),
+    ],
+)
+def test_the_fingerprint_sees_every_setting(method):
+    first, again, other = (batch.Analysis(ridges.read, method(count)).fingerprint() for count in (1, 1, 2))
+    assert first == again != other
+
+
+def test_outputs_are_made_in_a_folder_like_any_other(tmp_path):
+    (tmp_path / "plain").mkdir()
+    with staging(tmp_path) as scratch:
+        assert scratch.stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def test_wildcards_are_expanded(tmp_path, command):
+    for name in ("a.txt", "b.txt", ".hidden.txt"):
+        tone(tmp_path / name, 10)
+    assert command("ridges", "track", tmp_path / "*.txt", "--out", tmp_path / "out")[0] == 0
+    assert pd.read_csv(tmp_path / "out/summary.csv").input.tolist() == ["a.txt", "b.txt"]

@@ -5,7 +5,7 @@ import json
 import multiprocessing
 import os
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -18,6 +18,7 @@ import pandas as pd
 from .core import storage
 from .core.errors import InputError, about, check_whole
 from .core.files import Source, readable, staging
+from .core.fingerprints import fingerprint, named_files
 from .core.progress import progress
 from .core.result import Result
 from .core.threads import thread_count
@@ -50,15 +51,11 @@ class Analysis:
 
     def fingerprint(self) -> str:
         """Return a hash that changes with the method, any setting, any file they name, or the version."""
+        return fingerprint([__version__, self])
 
-        def plain(value: Any) -> Any:
-            if isinstance(value, Path):
-                return Source.of(value).digest if value.exists() else str(value)
-            if callable(value) and hasattr(value, "__qualname__"):
-                return f"{value.__module__}.{value.__qualname__}"
-            return value.tolist() if hasattr(value, "tolist") else getattr(value, "__dict__", repr(value))
-
-        return hashlib.sha256(json.dumps([__version__, vars(self)], default=plain).encode()).hexdigest()
+    def named_files(self) -> list[Path]:
+        """Return the files that its settings name, such as a background frame."""
+        return named_files(self)
 
 
 @dataclass(frozen=True)
@@ -78,19 +75,26 @@ def run_one(analysis: Analysis, path: AnyPath, out: AnyPath, *, overwrite: bool 
 
     The same input's earlier result is replaced. Anything else is replaced only with `overwrite`.
     """
-    path, out = Path(path), Path(out)
+    return _run_one(analysis, Path(path), Path(out), overwrite, [Path(path)])
+
+
+def _run_one(analysis: Analysis, path: Path, out: Path, overwrite: bool, inputs: list[Path]) -> Result:
     earlier = _earlier(path, out, overwrite)
+    inputs = [*inputs, *analysis.named_files()]
+    if path.is_dir() and out.is_dir() and out.samefile(path):
+        raise InputError(f"{out} is the input, and the results would join its frames. Choose another --out.")
+    job = analysis.fingerprint()
     result = analysis(path)
     with staging(out) as scratch:
         result.write_exports(scratch)
         result.report(scratch / REPORT)
         written = sorted(file.name for file in scratch.iterdir())
         owned = set(json.loads(earlier.get("files", "[]")))
-        check_free([out / name for name in written if name not in owned], overwrite, inputs=[path])
-        job = {"job": analysis.fingerprint(), "files": json.dumps(written)}
-        storage.write(scratch / RESULT, result.instrument, vars(result), **job)
+        check_free([out / name for name in [*written, RESULT]], overwrite=True, inputs=inputs)
+        check_free([out / name for name in written if name not in owned], overwrite)
+        storage.write(scratch / RESULT, result.instrument, vars(result), job=job, files=json.dumps(written))
     for file in out.iterdir():  # An earlier run may have had more modes or layers.
-        if file.name in owned and file.name not in written:
+        if file.name in owned and file.name not in written and not _is_among(file, inputs):
             file.unlink()
     return result
 
@@ -127,8 +131,12 @@ def run(
     if (out / SUMMARY).exists() and b"input,folder,status" not in (out / SUMMARY).read_bytes()[:40]:
         check_free([out / SUMMARY], overwrite, inputs=paths)
     names = folder_names(paths)
+    by_folder = defaultdict(list)  # One job's input may lie in another's folder.
+    for path in paths:
+        by_folder[path.resolve().parent].append(path)
     jobs = [
-        partial(_job, analysis, path, out / name, overwrite) for path, name in zip(paths, names, strict=True)
+        partial(_job, analysis, path, out / name, overwrite, by_folder[(out / name).resolve()])
+        for path, name in zip(paths, names, strict=True)
     ]
     futures = [executor.submit(job) for job in jobs] if executor else []
     rows = []
@@ -164,12 +172,16 @@ def folder_names(paths: list[Path]) -> list[str]:
 def check_free(targets: Iterable[Path], overwrite: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuse to replace files that are not ours, and never replace an input."""
     for target in filter(Path.exists, targets):
-        if any(path.exists() and target.samefile(path) for path in inputs):
+        if _is_among(target, inputs):
             raise InputError(f"{target} is an input, and an output has that name. Choose another --out.")
         if not overwrite:
             raise InputError(
                 f"{target} is there already. Choose another --out, or replace it with --overwrite."
             )
+
+
+def _is_among(file: Path, others: Iterable[Path]) -> bool:
+    return any(other.exists() and file.samefile(other) for other in others)
 
 
 class Processes(ThreadPoolExecutor):
@@ -229,7 +241,7 @@ def _earlier(path: Path, out: Path, overwrite: bool) -> dict[str, Any]:
     return record
 
 
-def _job(analysis: Analysis, path: Path, out: Path, overwrite: bool) -> dict[str, Any]:
+def _job(analysis: Analysis, path: Path, out: Path, overwrite: bool, inputs: list[Path]) -> dict[str, Any]:
     earlier = _earlier(path, out, overwrite)
     finished = (
         earlier.get("job") == analysis.fingerprint()
@@ -239,7 +251,7 @@ def _job(analysis: Analysis, path: Path, out: Path, overwrite: bool) -> dict[str
     summary = (
         storage.read_summary(out / RESULT)
         if finished
-        else run_one(analysis, path, out, overwrite=overwrite).summary
+        else _run_one(analysis, path, out, overwrite, [path, *inputs]).summary
     )
     row: dict[str, Any] = {"status": "skipped" if finished else "done", "message": ""}
     for name, figure in summary.iterrows():

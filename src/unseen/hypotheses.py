@@ -1,5 +1,6 @@
 """Bayes' rule over a few hypotheses that exclude each other."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ import pandas as pd
 from .core.arrays import numeric
 from .core.errors import InputError, about
 from .core.types import AnyPath
-from .io.tables import read_table
+from .io.tables import key_of, read_table
 
 __all__ = ["Comparison", "compare", "read"]
 
@@ -81,7 +82,7 @@ def read(path: AnyPath) -> Comparison:
     with about(Path(path).name):
         table = read_table(path, header=lambda keys: "prior" in keys, wanted="prior and likelihood")
         prior = table.keys.index("prior")
-        observations = [i for i, key in enumerate(table.keys) if key.startswith("likelihood")]
+        observations = _likelihood_columns(table.names)
         if not observations:
             raise InputError(f"No column is named likelihood. The columns are: {', '.join(table.names)}.")
         others = [i for i in range(len(table.keys)) if i not in (prior, *observations)]
@@ -103,6 +104,13 @@ def read(path: AnyPath) -> Comparison:
         for likelihood in later:
             comparison = comparison.update(likelihood)
         return comparison
+
+
+def _likelihood_columns(names: list[str]) -> list[int]:
+    """Return the columns of observations. A worked sheet also has columns that were computed from them."""
+    named = [i for i, name in enumerate(names) if key_of(name).startswith("likelihood")]
+    unweighted = [i for i in named if not re.search("prior|posterior|weighted", names[i].lower())]
+    return [i for i in unweighted if not re.search("ratio|normali|relative", names[i].lower())] or unweighted
 
 
 def _logarithms(kind: str, by_name: Mapping[str, float]) -> pd.Series:

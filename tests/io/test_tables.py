@@ -104,6 +104,15 @@ def saved(tmp_path):
         ),
         ("object_id\tobject_major\tobject_minor\n[t]\t[f]\t[f]\na\t8\t4\n", None),
         ("PID\n[Image]\nMajor=3\n[Data]\n!Item;Label;Major;Minor\n1;a;8;4\n", None),
+        ("Length,Width\n8,4\n", None),
+        ("xFe max [mm],xFe min [mm]\n8,4\n", None),
+        ("Major (mm),Minor (um)\n8,4000\n", None),
+        ("Area (px),Major (µm),Minor (µm)\n100.5,8,4\n", None),
+        ("Area (mm²),Major (µm),Minor (µm)\n25.13e-6,4,2\n", None),
+        ("Nuclei_AreaShape_MajorAxisLength,Nuclei_AreaShape_MinorAxisLength\n8,4\n", None),
+        ("Major,Minor,Angle\n8,4,0.5236\n", 30),
+        ("Major,Minor,Angle (Grad)\n8,4,3\n", 3),
+        ("Major,Minor,Orientation (rad)\n8,4,2.618\n", 150),
         ("Area,AR\n25.13274,2\n", None),
         ("Feret,Min. Feret\n8,4\n", None),
         ("Area,Major,Minor\n25.13,4,2\n", None),
@@ -132,9 +141,12 @@ def test_other_columns_are_named_and_dropped_rows_are_counted(saved):
     [
         ("Major;Minor\n1,062;900\n1,200;800\n", "Line 2, column Major: the comma in '1,062'"),
         ("Major,Minor\n1,5,1,2\n", "Line 2 has 4 cells"),
-        ("Major (mm),Minor (um)\n1,2\n", "one unit"),
+        ("Major (mm),Minor (px)\n1,2\n", "one unit"),
         ("Width,Colour\n1,red\n", "--major and --minor"),
         ("Major,Minor\n", "no rows"),
+        ("Major;Minor\n1.062;900\n1.200;800\n", "the point in '1.062'"),
+        ("Area,Major (µm),Minor (µm)\n25.13,4,2\n", "semi-axes or it is in another unit"),
+        ("Length,Width,Height\n3,2,1\n", "--major and --minor"),
     ],
 )
 def test_ambiguous_tables_name_the_cause(saved, content, cause):
@@ -156,11 +168,6 @@ def test_absent_rows_are_missing_samples_and_a_stretch_keeps_its_clock(saved):
     assert np.isnan(recording.samples[25]) and recording.samples[26] == 1
 
 
-def test_uneven_times_are_refused(saved, rng):
-    with pytest.raises(InputError, match="evenly"):
-        ridges.read(saved(text([["time", "x"], *np.sort(rng.random((200, 2)), axis=0).tolist()])))
-
-
 def test_text_is_never_a_formula(tmp_path):
     write_table(
         tmp_path / "t.csv", pd.DataFrame({"=name": ["=1+1", "-2+3", "@x", "fine"], "n": [-1.5, 2, 3, 4]})
@@ -168,9 +175,9 @@ def test_text_is_never_a_formula(tmp_path):
     assert (tmp_path / "t.csv").read_text("utf-8-sig").split() == [
         "'=name,n",
         "'=1+1,-1.5",
-        "'-2+3,2",
-        "'@x,3",
-        "fine,4",
+        "'-2+3,2.0",
+        "'@x,3.0",
+        "fine,4.0",
     ]
 
 
@@ -198,3 +205,57 @@ def test_times_too_coarse_for_the_rate_give_way_to_a_given_one(saved):
 
 def test_a_mass_is_not_a_sampling_weight(saved):
     assert particles.read(saved("Major,Minor,Weight (mg)\n2,1,5\n4,3,40\n")).weight.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "majors"),
+    [
+        ("SD,4,2 HD,6,2 SD,8,2 SD,5,3", [4, 6, 8, 5]),
+        ("SD,4,2 SD,6,2", [4, 6]),
+        ("Al,4,2 Bo,6,2 Cy,8,2 Max,5,3", [4, 6, 8, 5]),
+        ("Al,4,2 Bo,6,2 Cy,8,2 Max,8,2 SD,2,0", [4, 6, 8]),
+        ("a,4,2 a,6,2 a,8,2 Mean,6,2 b,1,1 b,2,1 b,3,1 Mean,2,1 c,9,1", [4, 6, 8, 1, 2, 3, 9]),
+        ("1,4,2 2,6,2 Max,7,3", [4, 6]),
+    ],
+)
+def test_a_row_is_a_total_only_on_evidence(saved, rows, majors):
+    assert particles.read(saved("\n".join(["Sample,Major,Minor", *rows.split()]))).major.tolist() == majors
+
+
+@pytest.mark.parametrize("extra", ["likelihood x prior", "Likelihood (normalised)", "likelihood ratio"])
+def test_worked_columns_are_no_observations(saved, extra):
+    path = saved(f"name,prior,likelihood,{extra}\nB,1,.2,.3\nMax,1,.8,.7\n")
+    assert hypotheses.read(path).posterior.tolist() == pytest.approx([0.2, 0.8])
+
+
+def test_a_unit_converts_and_a_scale_multiplies(saved):
+    path = saved("Major (µm),Minor (µm)\n8,4\n")
+    assert particles.read(path, unit="mm").major == pytest.approx([0.008])
+    assert particles.read(path, scale=0.001, unit="mm").major == pytest.approx([0.008])
+    with pytest.raises(InputError, match="--scale"):
+        particles.read(saved("Major (px),Minor (px)\n8,4\n"), unit="mm")
+
+
+def test_flowcam_is_in_microns_unless_a_scale_is_given(saved):
+    names = ["raw_legendre_major", "raw_legendre_minor", "length", "width"]
+    path = saved("017\nnum-fields|4\n" + "".join(f"{name}|double\n" for name in names) + "8|4|14|7\n")
+    assert (particles.read(path).major[0], particles.read(path).unit) == (14, "µm")
+    assert particles.read(path, scale=2, unit="µm").major[0] == 16
+
+
+@pytest.mark.parametrize("joint", ["_", "\n"])
+def test_one_of_several_objects_must_be_chosen(saved, joint):
+    objects = ["Cells"] * 3 + ["Nuclei"] * 3
+    features = [f"AreaShape_{name}" for name in ("MajorAxisLength", "MinorAxisLength", "Orientation")] * 2
+    header = [objects, features] if joint == "\n" else [map("_".join, zip(objects, features, strict=True))]
+    path = saved(text([*header, [20, 10, 0, 8, 4, -60]]))
+    with pytest.raises(InputError, match="several objects"):
+        particles.read(path)
+    found = particles.read(path, major=f"Nuclei_{features[0]}", minor=f"Nuclei_{features[1]}")
+    assert (found.major[0], np.degrees(found.angle[0])) == pytest.approx((8, 30))
+
+
+def test_numbers_are_written_whole(tmp_path):
+    times = 1.7e9 + np.arange(5) / 48_000
+    write_table(tmp_path / "t.csv", pd.DataFrame({"time": times}))
+    assert list(map(float, (tmp_path / "t.csv").read_text("utf-8-sig").split()[1:])) == times.tolist()

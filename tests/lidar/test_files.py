@@ -1,3 +1,5 @@
+import struct
+
 import h5py
 import hdf5storage
 import imageio.v3 as iio
@@ -5,9 +7,12 @@ import laspy
 import numpy as np
 import ptufile
 import pytest
+import sdtfile.sdtfile as sdt
+import xarray as xr
 from scipy.io import savemat
 
 from unseen import InputError, lidar
+from unseen.io.clouds import write_las
 
 CUBE = np.random.default_rng(1).poisson(0.2, (5, 7, 64)).astype(np.uint8)
 PHOTONS = np.argwhere(CUBE).repeat(CUBE[CUBE > 0], axis=0)
@@ -24,7 +29,45 @@ def hdf5(path, **arrays):
             )
 
 
+def becker_hickl(path):
+    """Lay out a header, a description, one measurement's settings and one block, as the format has them."""
+    info = b"*IDENTIFICATION\r\n  ID : SPC Setup & Data File\r\n*END\r\n"
+    header, settings, block = (
+        np.zeros(1, np.dtype(kind).newbyteorder("<")).view(np.recarray)
+        for kind in (sdt.FILE_HEADER, sdt.MEASURE_INFO, sdt.BLOCK_HEADER)
+    )
+    places = np.cumsum([header.nbytes, len(info), settings.nbytes, block.nbytes])
+    header.info_offs, header.meas_desc_block_offs, header.data_block_offs, block.data_offs = places
+    header.revision, header.header_valid, header.info_length = 15, 0x5555, len(info)
+    header.no_of_data_blocks = header.no_of_meas_desc_blocks = settings.tac_g = 1
+    header.meas_desc_block_length = settings.nbytes
+    settings.scan_y, settings.scan_x, settings.adc_re, settings.tac_r = *CUBE.shape, 6.4e-9
+    block.block_type, block.block_length = 0x61, 2 * CUBE.size
+    path.write_bytes(
+        header.tobytes() + info + settings.tobytes() + block.tobytes() + CUBE.astype("<u2").tobytes()
+    )
+
+
+def undercounted(path):
+    ptufile.imwrite(path, CUBE, global_resolution=6.4e-9, tcspc_resolution=1e-10)
+    content = bytearray(path.read_bytes())
+    struct.pack_into("<q", content, content.index(b"TTResult_NumberOfRecords") + 40, 100)
+    path.write_bytes(content)
+
+
+def renamed(path):
+    hdf5storage.savemat(str(path.with_suffix(".mat")), {"y": CUBE}, store_python_metadata=False)
+    path.with_suffix(".mat").rename(path)
+
+
 WRITERS = {
+    "image.sdt": becker_hickl,
+    "undercounted.ptu": undercounted,
+    "matlab.h5": renamed,
+    "struct.mat": lambda p: savemat(p, {"scan": {"counts": CUBE, "by": "me"}}),
+    "named axes.nc": lambda p: xr.Dataset({"n": (("x", "bin", "y"), CUBE.transpose(1, 2, 0))}).to_netcdf(
+        p, engine="h5netcdf"
+    ),
     "cube.npy": lambda p: np.save(p, CUBE),
     "time first.npy": lambda p: np.save(p, CUBE.transpose(2, 0, 1).astype(">f4")),
     "cube.npz": lambda p: np.savez(p, counts=CUBE, gain=np.ones((5, 7))),
@@ -51,10 +94,10 @@ def test_every_form_gives_the_same_photons(tmp_path, name):
     cube = np.zeros((35, 64))
     np.add.at(cube, (np.repeat(np.arange(35), np.diff(scan.starts)), scan.times.astype(int)), scan.counts)
     assert scan.shape == (5, 7) and np.array_equal(cube.reshape(CUBE.shape), CUBE)
-    assert scan.bin_width == (pytest.approx(1e-10) if name.endswith("ptu") else None)
+    assert scan.bin_width == (pytest.approx(1e-10) if name.endswith(("ptu", "sdt")) else None)
 
 
-@pytest.mark.parametrize("name", [name for name in WRITERS if not name.endswith("csv")])
+@pytest.mark.parametrize("name", [name for name in WRITERS if not name.endswith(("csv", "counted.ptu"))])
 def test_truncated_files_are_refused(tmp_path, name):
     WRITERS[name](path := tmp_path / name)
     path.write_bytes(path.read_bytes()[:-100])
@@ -99,3 +142,53 @@ def test_a_flat_wall_exports_as_a_flat_cloud(tmp_path, rng):
     assert cloud.x[0] == pytest.approx(3 * x[0, 0], abs=0.01) and cloud.z[0] > 0
     assert np.array_equal(iio.imread(tmp_path / "depth.tif"), result.data.depth.astype(np.float32))
     assert iio.imread(tmp_path / "colour.png").shape == (20, 30, 3)
+
+
+DEPTH = 20 + 10 * (np.arange(48) > 20) + np.arange(64)[:, None] // 8
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (0, 2, 1)])
+def test_the_photons_tell_which_axis_is_time(tmp_path, rng, order):
+    cube = rng.poisson(0.3 * np.exp(-((np.arange(64) - DEPTH[..., None]) ** 2) / 8) + 0.02)
+    np.save(tmp_path / "a.npy", cube.transpose(order))
+    np.testing.assert_array_equal(lidar.read(tmp_path / "a.npy").times, lidar.Scan.from_counts(cube).times)
+
+
+@pytest.mark.parametrize("nothing", [0, 4095])
+@pytest.mark.parametrize("share_echo", [0.2, 0.9])
+def test_frames_of_arrival_times_are_not_counts(tmp_path, rng, nothing, share_echo):
+    shape = (300, *DEPTH.shape)
+    times = np.where(
+        rng.random(shape) < share_echo, rng.normal(10 * DEPTH, 2, shape), rng.integers(1, 999, shape)
+    )
+    seen = rng.random(shape) < 0.4
+    np.save(tmp_path / "a.npy", np.where(seen, times, nothing).astype("u2"))
+    with pytest.raises(InputError, match="--axes fyx"):
+        lidar.read(tmp_path / "a.npy")
+    scan = lidar.read(tmp_path / "a.npy", axes="fyx")
+    np.testing.assert_array_equal(np.diff(scan.starts), seen.sum(axis=0).ravel())
+
+
+def test_a_period_longer_than_the_counter(tmp_path):
+    ptufile.imwrite(tmp_path / "a.ptu", CUBE, 1e-6, 16e-12, record_type=ptufile.PtuRecordType.GenericT3)
+    assert lidar.read(tmp_path / "a.ptu").counts.sum() == CUBE.sum()
+
+
+def test_a_response_keeps_its_own_clock(tmp_path):
+    times = 0.0244 * np.arange(-30, 31)
+    rows = np.column_stack([times.round(3), np.exp(-((times / 0.1) ** 2) / 2)])
+    np.savetxt(tmp_path / "irf.csv", rows, delimiter=",", header="time_ns,counts", comments="")
+    irf = lidar.read_irf(tmp_path / "irf.csv")
+    cube = np.round(50 * np.exp(-((np.arange(128) - DEPTH[:8, :8, None]) ** 2) / 8))
+    found = lidar.matched_filter(lidar.Scan.from_counts(cube, bin_width=50e-12), irf)
+    assert found.data.depth.values == pytest.approx(DEPTH[:8, :8], abs=0.5)
+    with pytest.raises(InputError, match="--bin-width"):
+        lidar.reconstruct(lidar.Scan.from_counts(cube), irf)
+
+
+def test_a_cloud_numbers_its_returns_and_states_its_frame(tmp_path):
+    points = np.array([[0, 5, 0], [1, 2, 0], [0, 3, 0.0]])
+    write_las(tmp_path / "a.las", points, np.ones((3, 3)), np.array([4, 7, 4]), {})
+    cloud = laspy.read(tmp_path / "a.las")
+    assert (list(cloud.return_number), list(cloud.number_of_returns)) == ([2, 1, 1], [2, 1, 2])
+    assert cloud.header.global_encoding.wkt and cloud.header.vlrs.get_by_id("LASF_Projection", [2112])

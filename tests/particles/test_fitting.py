@@ -115,3 +115,8 @@ def test_percentiles_admit_when_a_peak_is_finer_than_the_grid(rng):
     assert_holds(
         particles.fit(particles.Outlines(diameter, diameter), noise=0), {"d10": 9.79, "d50": 10.11}, 0.03
     )
+
+
+def test_a_depth_of_field_given_as_a_length_is_refused():
+    with pytest.raises(InputError, match="power of size"):
+        particles.fit(particles.simulate(count=50)[0], depth_of_field=50)

@@ -32,14 +32,17 @@ class Reading:
         For frames: the same view with no particles.
     labels
         Whether frames are label images or masks. By default, they are recognised.
+    channel
+        The one channel of the frames to use, counted from 0.
     """
 
     major: str | None = None
     minor: str | None = None
-    scale: float = 1.0
+    scale: float | None = None
     unit: str | None = None
     background: Path | None = None
     labels: bool | None = None
+    channel: int | None = None
 
 
 @app.command

@@ -1,5 +1,6 @@
 """What all commands share: where results go, and how one input or many are run and shown."""
 
+import glob
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -64,6 +65,7 @@ def run(
 
     if not inputs:
         raise InputError("Name at least one input.")
+    inputs = tuple(match for pattern in inputs for match in _matches(pattern))
     # Workers may start in another folder.
     settings = {
         name: value.absolute() if isinstance(value, Path) else value for name, value in vars(reading).items()
@@ -86,6 +88,12 @@ def run(
     say(f"Summary: {output.out / batch.SUMMARY}")
     if len(failures := table.message[table.status == "failed"]):
         raise InputError("\n".join([f"{len(failures)} of {len(table)} inputs failed.", *failures]))
+
+
+def _matches(pattern: Path) -> list[Path]:
+    """Expand wildcards, which Windows leaves to each program. A file that has that very name is itself."""
+    found = [] if pattern.exists() else sorted(glob.glob(str(pattern), recursive=True))  # noqa: PTH207
+    return [Path(name) for name in found] or [pattern]
 
 
 @contextmanager

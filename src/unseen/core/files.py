@@ -1,7 +1,8 @@
 """Where an input came from, and writing files whole or not at all."""
 
 import hashlib
-import tempfile
+import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,10 +23,21 @@ class Source:
     def of(cls, path: AnyPath) -> "Source":
         path = Path(path)
         digest = hashlib.sha256()
-        for part in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:
+        for part in visible_files(path) if path.is_dir() else [path]:
             with part.open("rb") as stream:
                 hashlib.file_digest(stream, lambda: digest)
         return cls(path.resolve().name.encode(errors="replace").decode(), digest.hexdigest())
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """Return a folder's files, without those that systems and file browsers leave in it."""
+    return sorted(
+        file
+        for file in folder.iterdir()
+        if file.is_file()
+        and not file.name.startswith(".")
+        and file.name.lower() not in ("thumbs.db", "desktop.ini")
+    )
 
 
 def readable(path: AnyPath) -> Path:
@@ -44,11 +56,16 @@ def readable(path: AnyPath) -> Path:
 def staging(folder: Path) -> Iterator[Path]:
     """Give a scratch folder, whose files move into `folder` only once all have been written."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".unseen-", dir=folder) as scratch:
-        yield Path(scratch)
+    # Not tempfile's: its folders are private, and on Windows their files stay so after they are moved.
+    scratch = folder / f".unseen-{uuid.uuid4().hex}"
+    scratch.mkdir()
+    try:
+        yield scratch
         # The stored result goes last: once it is there, so is everything else.
-        for file in sorted(Path(scratch).iterdir(), key=lambda file: file.suffix == ".nc"):
+        for file in sorted(scratch.iterdir(), key=lambda file: file.suffix == ".nc"):
             file.replace(folder / file.name)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def write_whole(path: AnyPath, content: bytes | memoryview) -> None:

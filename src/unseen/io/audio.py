@@ -1,7 +1,13 @@
 """Sound files."""
 
+import os
 import re
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,37 +16,36 @@ from ..core.files import readable
 from ..core.limits import check_limit
 from ..core.types import Floats
 
-PREROLL = 50_000  # Frames.
 SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".w64", ".rf64", ".au", ".caf")
+BLOCK_FRAMES = 1 << 20  # A unit of cost: decoded at once.
+UNKNOWN_LENGTH = 2**63 - 1  # What libsndfile reports for a file that was written through a pipe.
 
 
 def audio_layout(path: Path) -> tuple[int, int, float]:
     """Return the number of frames and of channels, and the rate."""
-    import soundfile
-
-    with parsing("sound"):
-        info = soundfile.info(readable(path))
-    _check_whole(info.extra_info)
-    return info.frames, info.channels, float(info.samplerate)
+    with _opened(path) as sound:
+        _check_whole(sound.extra_info)
+        frames = sound.frames
+        if frames == UNKNOWN_LENGTH:
+            frames = sum(map(len, _blocks(sound, UNKNOWN_LENGTH)))
+        return frames, sound.channels, float(sound.samplerate)
 
 
 def read_audio(path: Path, span: slice, channels: list[int]) -> Floats:
     """Return some frames of some channels, in single precision to halve the memory."""
-    import soundfile
-
     check_limit("samples", (span.stop - span.start) * len(channels))
-    samples, filled = np.empty((span.stop - span.start, len(channels)), np.float32), 0
-    with parsing("sound"), soundfile.SoundFile(path) as sound:
-        # Each read ends in a seek, after which an MP3 decoder gives silence: so read those in one, from
-        # earlier.
-        lead, size = (min(span.start, PREROLL), len(samples)) if sound.format == "MP3" else (0, 1 << 20)
-        sound.seek(span.start - lead)
-        while len(
-            block := sound.read(lead + min(size, len(samples) - filled), "float32", always_2d=True)[lead:]
-        ):
+    samples = np.empty((span.stop - span.start, len(channels)), np.float32)
+    filled = 0
+    with _opened(path) as sound:
+        if sound.format == "MP3" or sound.frames == UNKNOWN_LENGTH:
+            for _ in _blocks(sound, span.start):  # Neither can seek.
+                pass
+        else:
+            sound.seek(span.start)
+        for block in _blocks(sound, len(samples)):
             samples[filled : filled + len(block)] = block[:, channels]
-            filled, lead = filled + len(block), 0
-    return samples[:filled]  # A compressed file's stated length may be an estimate.
+            filled += len(block)
+    return samples[:filled]
 
 
 def write_audio(path: Path, samples: Floats, rate: int) -> None:
@@ -51,6 +56,44 @@ def write_audio(path: Path, samples: Floats, rate: int) -> None:
         soundfile.write(path, samples, rate, subtype="FLOAT")
     except soundfile.LibsndfileError as error:
         raise OSError(f"{path.name} could not be written: {error}") from error
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    import soundfile
+
+    class Stream(soundfile.SoundFile):  # type: ignore[misc]
+        def seekable(self) -> bool:
+            """Keep soundfile from seeking after each read, which fails where the length is unknown."""
+            return False
+
+    with parsing("sound"):
+        # Given an MP3 file that does not state its length, libsndfile guesses one, and stops there.
+        is_mp3 = soundfile.info(readable(path)).format == "MP3"
+        with Stream(_piped(path) if is_mp3 else path) as sound:
+            yield sound
+
+
+def _piped(path: Path) -> int:
+    """Return the end of a pipe through which a file's sound comes."""
+
+    def feed() -> None:
+        with suppress(OSError), os.fdopen(writing, "wb") as pipe, path.open("rb") as file:
+            # An ID3 tag gives its length in four digits of base 128. libsndfile cannot skip one in a pipe.
+            while (tag := file.read(10)).startswith(b"ID3"):
+                file.seek(sum(digit << 7 * place for place, digit in enumerate(tag[:5:-1])), os.SEEK_CUR)
+            pipe.write(tag)
+            shutil.copyfileobj(file, pipe)
+
+    reading, writing = os.pipe()
+    threading.Thread(target=feed, daemon=True).start()
+    return reading
+
+
+def _blocks(sound: Any, frames: int) -> Iterator[Floats]:
+    while frames and len(block := sound.read(min(frames, BLOCK_FRAMES), "float32", always_2d=True)):
+        frames -= len(block)
+        yield block
 
 
 def _check_whole(log: str) -> None:

@@ -44,7 +44,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None
 
 
-def number(cell: str, mark: str | None) -> float:
+def number(cell: str, mark: str | None, *, doubt_points: bool = False) -> float:
     """Read one cell, or return NaN. `mark` settles those that can be read both ways.
 
     >>> number("1.234,5", None), number("1,062", "."), number("1,062", ","), number("20 %", None)
@@ -58,7 +58,7 @@ def number(cell: str, mark: str | None) -> float:
         return above / below if below and cell.count("/") == 1 else math.nan
     if not (marks := _marks(cell)):
         return math.nan
-    if mark is None and "," in cell and _EITHER.fullmatch(cell):
+    if mark is None and (doubt_points or "," in cell) and _EITHER.fullmatch(cell):
         raise AmbiguousError(cell)
     chosen = mark if mark in marks else marks[0]
     return float(cell.replace("," if chosen == "." else ".", "").replace(",", "."))

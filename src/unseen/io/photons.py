@@ -1,8 +1,8 @@
-"""PicoQuant time-tag files that hold an image."""
+"""The files of photon counters: PicoQuant's time tags, and Becker & Hickl's histograms."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..core.files import readable
 from ..core.limits import check_limit
 from ..core.threads import spans
 from ..core.types import Ints
+from .arrays import Variable
 
 STRIP_BINS = 100_000_000  # Decoded at once. The whole cube would mostly hold zeros.
 
@@ -33,16 +34,20 @@ def _opened(path: Path) -> Iterator[Any]:
             raise InputError(
                 "This PicoQuant file holds no image. A scan must be recorded in T3 imaging mode."
             )
-        check_limit("photons", file.number_records)
-        if path.stat().st_size < file.record_offset + 4 * file.number_records:
+        # Records run to the end of the file. Some programs write the header before the last of them.
+        records = (path.stat().st_size - file.record_offset) // 4
+        if records < file.tags.get("TTResult_NumberOfRecords", 0):
             raise InputError("The file is truncated: it holds fewer records than its header declares.")
+        check_limit("photons", records)
+        file.number_records = records
         yield file
 
 
 def ptu_layout(path: Path) -> PtuImage:
     with _opened(path) as file:
         _, rows, columns, _, _ = file.shape
-        bins = max(file.number_bins_in_period, file.number_bins)
+        # A long period may outlast the counter, which then records only its beginning.
+        bins = min(max(file.number_bins_in_period, file.number_bins), file.number_bins_max)
         return PtuImage((rows, columns, bins), file.tcspc_resolution, tuple(file.active_channels))
 
 
@@ -52,3 +57,24 @@ def ptu_strips(path: Path, channel: int, shape: tuple[int, int, int]) -> Iterato
         for rows in spans(shape[0], STRIP_BINS // (shape[1] * shape[2])):
             cube = file.decode_image([None, rows], frame=-1, channel=channel, dtime=shape[2], dtype=np.uint32)
             yield cube[0, :, :, 0]
+
+
+def sdt_variables(path: Path) -> list[Variable]:
+    """Return each image in a Becker & Hickl file, with the attribute `bin_width` in seconds."""
+    from sdtfile import SdtFile
+
+    with parsing("a Becker & Hickl file"), SdtFile(readable(path)) as file:
+        images = [
+            (cube, float(times[1] - times[0]))
+            for block, times in zip(file.data, file.times, strict=True)
+            if block.ndim >= 3
+            for cube in block.reshape(-1, *block.shape[-3:])  # Each detector behind a router has its own.
+        ]
+    if not images:
+        raise InputError("This Becker & Hickl file holds decay curves, and no image.")
+    return [
+        replace(
+            Variable.holding(f"channel{number}", cube), axes=("y", "x", "t"), attributes={"bin_width": width}
+        )
+        for number, (cube, width) in enumerate(images)
+    ]

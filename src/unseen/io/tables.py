@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +15,14 @@ import pandas as pd
 
 from ..core.errors import InputError, parsing
 from ..core.types import AnyPath, Floats
+from . import totals, units
+from .clocks import is_written_time
 from .numbers import AmbiguousError, decimal_mark, is_blank, is_number, number
 from .text import read_sheets
 
 HEAD_LINES = 2000  # The header must lie within these, and they decide the delimiter.
 DELIMITERS = ("\t", ";", "|", ",", " ")  # Rarest in ordinary text first, since the first to fit wins.
 UNDIVIDED = "\x1f"  # A delimiter that no file holds, for a single column.
-TOTALS = {"mean", "sd", "stdev", "std", "min", "max", "sum", "total", "totals", "average", "median", "count"}
-_UNIT = re.compile(r"[(\[]([^)\]]*)[)\]]|[_/ ]\s*(nm|um|\u00b5m|\u03bcm|mm|cm|px|pixels|ms|us|ns|s)$")
 
 
 def key_of(name: str) -> str:
@@ -31,7 +31,7 @@ def key_of(name: str) -> str:
     >>> key_of("Min. Feret (µm)"), key_of("major_axis_mm"), key_of("%Area")
     ('minferet', 'majoraxis', '%area')
     """
-    return re.sub(r"[^\w%]|_", "", _UNIT.sub("", unicodedata.normalize("NFKC", name).strip()).lower())
+    return re.sub(r"[^\w%]|_", "", unicodedata.normalize("NFKC", units.split(name)[0]).lower())
 
 
 @dataclass(frozen=True)
@@ -42,22 +42,24 @@ class Cells:
     text: list[list[str]]
     lines: list[int]
     mark: str | None  # The decimal mark, where the table shows it.
+    has_semicolons: bool  # They come from countries where a point may mark thousands.
 
     def numbers(self, column: int, *, blanks: bool = True, text: bool = True) -> Floats:
         """Return a column's values. Blank cells and words are NaN, unless they are forbidden."""
         cells = self.text[column]
         mark = decimal_mark(cells[:HEAD_LINES]) or self.mark
         values = np.full(len(cells), np.nan)
-        if mark != ",":
+        if mark == "." or not (mark or self.has_semicolons):
             values[:] = pd.to_numeric(np.array(cells, object), errors="coerce")
         for row in np.flatnonzero(~np.isfinite(values)):
             place = f"Line {self.lines[row]}, column {self.names[column]}"
             try:
-                values[row] = number(cells[row], mark)
+                values[row] = number(cells[row], mark, doubt_points=self.has_semicolons)
             except AmbiguousError:
                 raise InputError(
-                    f"{place}: the comma in {cells[row]!r} may mark thousands or decimals, and no other "
-                    "cell tells which. Save the table with decimal points and no thousands separators."
+                    f"{place}: the {'comma' if ',' in cells[row] else 'point'} in {cells[row]!r} may mark "
+                    "thousands or decimals, and no other cell tells which. Save the table with commas "
+                    "between the cells, decimal points and no thousands separators."
                 ) from None
             if np.isnan(values[row]) and not (blanks if is_blank(cells[row]) else text):
                 raise InputError(f"{place}: {cells[row]!r} is not a number.")
@@ -79,8 +81,7 @@ class Table:
 
     def unit(self, column: int) -> str | None:
         """Return the unit that a column's name carries."""
-        found = _UNIT.search(self.names[column].strip())
-        return ((found[1] or found[2] or "").strip() or None) if found else None
+        return units.split(self.names[column])[1]
 
     def find(self, name: str) -> int:
         """Return the place of the column that the user named."""
@@ -90,40 +91,62 @@ class Table:
         raise InputError(f"No column is named {name!r}. The columns are: {', '.join(self.names)}.")
 
     def head(self) -> list[list[str]]:
-        return [row for _, row in islice(self._rows(keep_blank=False), HEAD_LINES)]
+        return [row for _, row, _ in islice(self._rows(keep_blank=False), HEAD_LINES)]
+
+    def numeric_columns(self) -> list[int]:
+        """Return the places of the columns that hold any number."""
+        head = self.head()
+        for name, *cells in zip(self.names, *head, strict=False):
+            if (
+                all(map(units.is_quantity, cells)) and len(set(cells)) > len(cells) / 2
+            ):  # Else they are labels.
+                raise InputError(f"Column {name} holds units, as in {cells[0]!r}. Move them to its header.")
+        return [place for place in range(len(self.names)) if any(is_number(row[place]) for row in head)]
 
     def cells(self, columns: Sequence[int], *, keep_blank: bool = False) -> Cells:
+        """Return some columns, without any rows of totals."""
         text: list[list[str]] = [[] for _ in columns]
-        targets, lines = list(zip(text, columns, strict=True)), []
-        for line, row in self._rows(keep_blank):
+        targets = list(zip(text, columns, strict=True))
+        lines: list[int] = []
+        labels = {}
+        for line, row, label in self._rows(keep_blank):
+            if label:
+                labels[len(lines)] = label
             lines.append(line)
             for cells, column in targets:
                 cells.append(row[column])
+        head = self.head()
+        mark = decimal_mark(chain.from_iterable(head))
+        if dropped := totals.rows_of_totals(labels, head, text, mark):
+            kept = [row not in dropped for row in range(len(lines))]
+            text = [list(compress(cells, kept)) for cells in text]
+            lines = list(compress(lines, kept))
         if not lines:
             raise InputError("The table has a header but no rows.")
-        mark = decimal_mark(chain.from_iterable(self.head()))
-        return Cells([self.names[column] for column in columns], text, lines, mark)
+        return Cells([self.names[column] for column in columns], text, lines, mark, self.delimiter == ";")
 
-    def _rows(self, keep_blank: bool) -> Iterator[tuple[int, list[str]]]:
-        """Yield the rows of data, without comments, repeated headers or rows of totals."""
+    def _rows(self, keep_blank: bool) -> Iterator[tuple[int, list[str], totals.Label | None]]:
+        """Yield each row that is no comment or repeated header, with its line and any label like Mean."""
         width = len(self.names)
         for line, row in _split(self.sheet, self.delimiter):
             if line <= self.skip:
                 continue
+            label = None
             if len(row) != width or not (row[0][:1].isdigit() and row[min(1, width - 1)][-1:].isdigit()):
                 words = [cell.strip() for cell in row]
                 if not any(words):
                     if not keep_blank:
                         continue
-                elif _is_aside(words) or words[:width] == self.names:
+                elif _is_comment(words) or words[:width] == self.names:
                     continue
-                if any(words[width:]):
+                label = totals.label_of(words)
+                if any(words[width:]) and not label:
                     raise InputError(
                         f"Line {line} has {len(row)} cells, but there are {width} columns. If its numbers "
                         "have decimal commas, save the table with semicolons or tabs between the cells."
                     )
                 row += [""] * (width - len(row))
-            yield line, row
+            yield line, row, label
 
 
 def read_table(
@@ -154,7 +177,7 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
     table = table.rename(columns=inert)
     for name in table.select_dtypes(exclude="number"):
         table[name] = table[name].map(inert)
-    table.to_csv(path, index=False, float_format="%.10g", encoding="utf-8-sig")
+    table.to_csv(path, index=False, encoding="utf-8-sig")
 
 
 def _split(sheet: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -174,11 +197,8 @@ def _head(sheet: str, delimiter: str) -> list[tuple[int, list[str]]]:
     return [(line, [cell.strip() for cell in row]) for line, row in rows if "".join(row).strip()]
 
 
-def _is_aside(cells: list[str]) -> bool:
-    label = next((cell for cell in cells[:2] if cell and not is_number(cell)), "")
-    return label.lower().rstrip(":") in TOTALS or (
-        cells[0][:1] in ("#", "`") and not any(map(is_number, cells[1:]))
-    )
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0][:1] in ("#", "`") and not any(map(is_number, cells[1:]))
 
 
 def _by_names(sheet: str, header: Callable[[list[str]], bool]) -> Table | None:
@@ -188,6 +208,10 @@ def _by_names(sheet: str, header: Callable[[list[str]], bool]) -> Table | None:
         for place, (line, names) in enumerate(head):
             if not header([key_of(name) for name in names]):
                 continue
+            above = head[place - 1][1] if place else []
+            if len(set(names)) < len(names) == len(above) and all(above):
+                # CellProfiler names each column's object in the row above.
+                names = list(map("_".join, zip(above, names, strict=True)))
             below = head[place + 1 : place + 4]
             if below and _is_units(below[0][1]):
                 line, names = below[0][0], _with_units(names, below[0][1])
@@ -201,10 +225,10 @@ def _is_units(cells: list[str]) -> bool:
     return all(len(cell) <= 12 and not re.search(r"^\W*\d", cell) for cell in cells)
 
 
-def _with_units(names: list[str], units: list[str]) -> list[str]:
+def _with_units(names: list[str], below: list[str]) -> list[str]:
     """Join a row of units to the names above it. EcoTaxa's [f] and [t] are types, not units."""
-    units = ["" if unit in ("[f]", "[t]") else unit.strip("()[]") for unit in units] + [""] * len(names)
-    return [f"{name} ({unit})" if unit else name for name, unit in zip(names, units, strict=False)]
+    below = ["" if unit in ("[f]", "[t]") else unit.strip("()[]") for unit in below] + [""] * len(names)
+    return [f"{name} ({unit})" if unit else name for name, unit in zip(names, below, strict=False)]
 
 
 def _by_numbers(sheet: str) -> Table | None:
@@ -221,6 +245,11 @@ def _by_numbers(sheet: str) -> Table | None:
         rows = [(line, row) for line, row in numeric if len(row) == width]
         usual = Counter(is_number(row[0]) for _, row in rows).most_common(1)[0][0]
         first = next(line for line, row in rows if is_number(row[0]) == usual)
+        for line, row in reversed(head):  # The first rows may have a blank or a slip among their numbers.
+            if line < first:
+                if len(row) != width or not _is_flawed_data(row):
+                    break
+                first = line
         above = [row for line, row in head if line < first][-2:]
         names = _names_above(above, width)
         if delimiter == UNDIVIDED and _is_two_columns(names[0], [row[0] for _, row in rows]):
@@ -234,8 +263,21 @@ def _by_numbers(sheet: str) -> Table | None:
 def _is_data(row: list[str]) -> bool:
     """A row of data may also hold a label or two, but a title holds more words than numbers."""
     numbers = sum(map(is_number, row))
-    return numbers > 0 and 2 * numbers >= sum(
-        bool(cell) and not re.match(r"\d+[-:/]\d", cell) for cell in row
+    return numbers > 0 and 2 * numbers >= sum(bool(cell) and not is_written_time(cell) for cell in row)
+
+
+def _is_flawed_data(row: list[str]) -> bool:
+    """Names are words. These cells are numbers, dates, blanks or a spreadsheet's errors."""
+    return (
+        any(is_number(cell) or is_written_time(cell) for cell in row)
+        and all(
+            is_blank(cell)
+            or is_written_time(cell)
+            or re.search(r"^#\S+[!?]$|^-?inf|(^|\s)[-+]?\.?\d", cell, re.I)
+            for cell in row
+        )
+        and row != ["", *map(str, range(len(row) - 1))]
+        and not row[0].startswith(("# ", "%"))
     )
 
 
@@ -243,7 +285,7 @@ def _names_above(above: list[list[str]], width: int) -> list[str]:
     above = [[row[0].lstrip("#% "), *row[1:]] if row[0] not in ("#", "%") else row[1:] for row in above]
     if not above or len(above[-1]) != width:
         return [str(place) for place in range(width)]
-    bracketed = all(re.fullmatch(r"[(\[].*[)\]]|[mun\u00b5]?s|", cell) for cell in above[-1][:1])
+    bracketed = re.fullmatch(r"[(\[].*[)\]]|", above[-1][0]) or any(map(units.parse, above[-1]))
     if len(above) == 2 and len(above[0]) == width and all(above[0]) and bracketed and _is_units(above[1]):
         return _with_units(*above)
     return above[-1]

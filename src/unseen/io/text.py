@@ -71,5 +71,11 @@ def _with_header_row(text: str) -> str:
         if len(names := list(pattern.finditer(text, 0, 100_000))) > 1:
             end = names[-1].end()
             rest = re.sub(r"(?im)^@data.*$", "", text[end:], count=1)
-            return "\n" * (text.count("\n", 0, end) - 1) + delimiter.join(n[1] for n in names) + "\n" + rest
+            titles = [name[1] + (_flowcam_unit(name[1]) if delimiter == "|" else "") for name in names]
+            return "\n" * (text.count("\n", 0, end) - 1) + delimiter.join(titles) + "\n" + rest
     return text
+
+
+def _flowcam_unit(name: str) -> str:
+    """A FlowCam list holds each size twice: raw, and calibrated with the blur at its edge taken off."""
+    return " (px)" if name.startswith("raw_") else " (µm)" if name in ("length", "width") else ""

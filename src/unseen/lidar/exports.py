@@ -26,7 +26,9 @@ def write(folder: Path, data: xr.Dataset) -> None:
         )
         seen = np.isfinite(distance)
         points = distance[..., None] * _rays(data.sizes["y"], data.sizes["x"], float(data.field_of_view))
-        write_las(folder / "points.las", points[seen], colours[seen], {"uncertainty": (high - low)[seen] / 2})
+        pixel = np.flatnonzero(seen) % seen[0].size
+        uncertainty = {"uncertainty": (high - low)[seen] / 2}
+        write_las(folder / "points.las", points[seen], colours[seen], pixel, uncertainty)
 
 
 def _rays(rows: int, columns: int, field_of_view: float) -> Floats:

@@ -22,6 +22,7 @@ class Irf:
     first: float = 0.0
     spacing: float = 1.0
     binned: bool = False  # Whether the width of a tick has been added.
+    unit_seconds: float | None = None  # The unit of its lags, where that is not the scan's.
 
     @property
     def lags(self) -> Floats:
@@ -52,6 +53,18 @@ class Irf:
         below = self.samples.cumsum(axis=1)
         first, last = np.argmax(below > lost, axis=1).min(), np.argmax(below > 1 - lost, axis=1).max()
         return float(self.lags[first] - self.spacing), float(self.lags[last] + self.spacing)
+
+    def in_unit_of(self, bin_width: float | None) -> "Irf":
+        """Return the response with its lags in a scan's unit of time, which is `bin_width` seconds."""
+        if self.unit_seconds is None or (bin_width is None and self.spacing == 1):
+            return self
+        if bin_width is None:
+            raise InputError(
+                f"The impulse response has a sample every {self.spacing * self.unit_seconds:g} s. "
+                "Give the scan's unit of time with --bin-width."
+            )
+        factor = self.unit_seconds / bin_width
+        return Irf(self.samples, self.first * factor, self.spacing * factor)
 
     def no_finer_than(self, tick: float) -> "Irf":
         """A pulse narrower than the clock's tick is seen only through whole ticks."""

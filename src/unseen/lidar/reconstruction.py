@@ -77,7 +77,7 @@ def reconstruct_layers(scan: Scan, irf: Irf | ArrayLike | None = None, *, layers
 
 def _pulse(scan: Scan, irf: Irf | ArrayLike | None) -> tuple[Irf, list[str]]:
     if irf is not None:
-        return as_irf(irf), []
+        return as_irf(irf).in_unit_of(scan.bin_width), []
     if (rough := rough_pulse(scan)) is None:
         nominal = gaussian_irf(max(scan.period / 100, 2 * scan.tick))
         return nominal, [

@@ -137,7 +137,7 @@ def histograms(scan: Scan, step: float, group: Ints | None = None, lead: Floats 
 
 def fitted_to(scan: Scan, irf: Irf) -> tuple[Scan, Irf]:
     """Return a scan and a response that suit each other, or refuse."""
-    irf = irf.no_finer_than(scan.tick)
+    irf = irf.in_unit_of(scan.bin_width).no_finer_than(scan.tick)
     low, high = irf.support()
     if not scan.is_cube and scan.period < 3 * (high - low):
         # With no background, the tags reach no further than the echoes, but the record did.

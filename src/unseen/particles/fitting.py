@@ -1,6 +1,7 @@
 """The default method: the exact likelihood of the outlines, averaged over the kinds of body."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -137,6 +138,11 @@ def fit(
             check_choice(name, law, ["flexible", *named])
     check_choice("body", body, BODIES)
     check_choice("orientation", orientation, ("auto", "isotropic", "aligned", "flat"))
+    if isinstance(depth_of_field, Real) and depth_of_field > 3:
+        raise InputError(
+            f"depth_of_field is {depth_of_field}; it is not a length, but the power of size by which the "
+            "depth in focus grows, from 0 to 3."
+        )
     check_positive(
         noise=None if noise == "auto" else noise, cutoff=cutoff, depth_of_field=depth_of_field, or_zero=True
     )

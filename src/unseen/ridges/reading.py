@@ -1,36 +1,23 @@
-"""Recordings from sound files, arrays and tables."""
+"""Recordings from sound files, EDF files, arrays and tables."""
 
-import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from ..core.errors import InputError, about, check_positive
 from ..core.files import Source
 from ..core.limits import check_limit
 from ..core.types import AnyPath, Floats, Samples
-from ..io import arrays, audio
+from ..io import arrays, audio, biosignals, clocks, units
+from ..io.arrays import Variable
 from ..io.numbers import is_number
 from ..io.tables import Cells, key_of, read_table
 from .recording import FEWEST, Recording
 
-TIME_NAMES = (
-    r"t|time\w*|(milli|micro)?(seconds?|secs?)|ms|millis|micros|date(time)?|elapsed\w*|zeit|temps|tiempo"
-)
-RATE_NAMES = ("fs", "sr", "rate", "samplerate", "samplingrate", "samplingfrequency")
-SECONDS = {"s": 1, "sec": 1, "second": 1, "ms": 1e-3, "msec": 1e-3, "millisecond": 1e-3, "us": 1e-6}
-SECONDS |= {"\u00b5s": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
-SECONDS |= {
-    "milli": 1e-3,
-    "micro": 1e-6,
-    "microsecond": 1e-6,
-    "usec": 1e-6,
-    "hr": 3600,
-    "d": 86400,
-    "day": 86400,
-}
+RATE_NAMES = ("fs", "sr", "srate", "sfreq", "rate", "samplerate", "samplingrate", "samplingfrequency")
+Channels = int | str | list[int | str] | None
 
 
 @dataclass
@@ -48,12 +35,12 @@ def read(
     path: AnyPath,
     *,
     rate: float | None = None,
-    channel: int | str | list[int | str] | None = None,
+    channel: Channels = None,
     start: float | None = None,
     stop: float | None = None,
     variable: str | None = None,
 ) -> Recording:
-    """Read sound (WAV, FLAC, OGG, MP3), an array (.npy, .npz, .mat, HDF5) or a table.
+    """Read sound (WAV, FLAC, OGG, MP3), EDF or BDF, an array (.npy, .npz, .mat, HDF5, netCDF) or a table.
 
     Parameters
     ----------
@@ -62,36 +49,38 @@ def read(
     rate
         Samples a second. It replaces any rate that the file gives.
     channel
-        Which to keep, by number from 0 or by column name. A time column is not a channel.
-    start, stop
-        The stretch to keep, in seconds on the file's own clock, or in samples if there is no rate.
+        Which to keep, by number from 0 or by name. A time column is not a channel.
+    start
+        Begin here, in seconds on the file's own clock, or in samples if there is no rate.
+    stop
+        End here.
     variable
         Which array, where the file holds several.
     """
     path = Path(path)
+    suffix = path.suffix.lower()
     with about(path.name):
         check_positive(rate=rate)
-        if path.suffix.lower() in audio.SUFFIXES:
+        if suffix in audio.SUFFIXES:
             length, count, own_rate = audio.audio_layout(path)
             span = _span(length, rate or own_rate, 0.0, start, stop)
-            samples = audio.read_audio(path, span, _places(channel, count, []))
-            found, channel = Contents(samples, own_rate), None
+            found = Contents(audio.read_audio(path, span, _places(channel, count, [])), own_rate)
         else:
-            found = (
-                _array(path, variable) if path.suffix.lower() in arrays.SUFFIXES else _table(path, bool(rate))
-            )
+            if suffix in biosignals.SUFFIXES:
+                found = _biosignals(path, channel)
+            else:
+                found = _array(path, variable, rate) if suffix in arrays.SUFFIXES else _table(path, rate)
+                if channel is not None:
+                    found.samples = found.samples[:, _places(channel, found.samples.shape[1], found.names)]
             span = _span(len(found.samples), rate or found.rate or 1.0, found.start, start, stop)
             found.samples = found.samples[span]
+        if channel is not None:
+            found.notes.append(f"Read channel {', '.join(map(str, _as_list(channel)))}.")
         if rate and found.rate and not np.isclose(rate, found.rate, rtol=1e-3):
             found.notes.append(f"The rate given, {rate:g} Hz, replaces the file's own {found.rate:g} Hz.")
         rate = rate or found.rate
-        samples = (
-            found.samples
-            if channel is None
-            else found.samples[:, _places(channel, found.samples.shape[1], found.names)]
-        )
         return Recording(
-            samples[:, 0] if samples.shape[1] == 1 else samples,
+            found.samples[:, 0] if found.samples.shape[1] == 1 else found.samples,
             rate,
             start=found.start + span.start / (rate or 1.0),
             notes=tuple(found.notes),
@@ -111,71 +100,141 @@ def _span(length: int, rate: float, origin: float, start: float | None, stop: fl
     return slice(int(first), int(last))
 
 
-def _places(channel: int | str | list[int | str] | None, count: int, names: list[str]) -> list[int]:
+def _as_list(channel: Channels) -> list[int | str | None]:
+    return list(channel) if isinstance(channel, list | tuple) else [channel]
+
+
+def _places(channel: Channels, count: int, names: list[str]) -> list[int]:
     if channel is None:
         return list(range(count))
     places = {str(place): place for place in range(count)}
     places |= {name.lower(): place for place, name in enumerate(names) if not name.isdigit()}
-    wanted = [str(name).lower() for name in (channel if isinstance(channel, list | tuple) else [channel])]
+    wanted = [str(name).lower() for name in _as_list(channel)]
     if unknown := [name for name in wanted if name not in places]:
         raise InputError(f"There is no channel {unknown[0]!r}. Choose from: {', '.join(places)}.")
     return [places[name] for name in wanted]
 
 
-def _array(path: Path, name: str | None) -> Contents:
-    variables = arrays.list_variables(path)
-    signals = [v for v in variables if not v.ragged and v.size >= FEWEST and sum(n > 1 for n in v.shape) <= 2]
-    clocks = [v for v in signals if re.fullmatch(TIME_NAMES, key_of(v.name)) and len(signals) > 1]
-    others = variables if len(variables) == 1 else [v for v in signals if v not in clocks]
-    chosen = arrays.choose(variables, others, name, "a signal")
-    check_limit("samples", chosen.size)
-    samples = np.atleast_1d(np.squeeze(arrays.read_variable(path, chosen)))
-    if samples.ndim > 2 or chosen.ragged:
-        raise InputError(f"{chosen} is not a signal: it must be (time,) or (time, channel).")
-    samples = (
-        samples[:, None] if samples.ndim == 1 else samples.T if len(samples) < samples.shape[1] else samples
-    )
-    for variable in variables:
-        if variable.size == 1 and variable.name.lower().replace("_", "") in RATE_NAMES:
-            rate = float(arrays.read_variable(path, variable).item())
-            return Contents(samples, rate, notes=[f"The rate is the variable {variable.name}."])
-    for variable in clocks:
-        if variable.size == len(samples):
-            seconds = arrays.read_variable(path, variable).ravel() * _in_seconds(variable.name)
-            return _on_clock(seconds, samples, variable.name)
-    return Contents(samples)
-
-
-def _table(path: Path, has_rate: bool) -> Contents:
-    table = read_table(path)
-    head = table.head()
-    timed = [i for i, key in enumerate(table.keys) if re.fullmatch(TIME_NAMES, key)]
-    if len(timed) > 1:  # Beside a true time column, T is a temperature.
-        timed = [i for i in timed if table.keys[i] != "t"] or timed[:1]
-    places = [i for i in range(len(table.names)) if i not in timed and any(is_number(row[i]) for row in head)]
-    if not places:
-        raise InputError("There is a column of times, but none of samples.")
-    # With no clock, a blank line may be a missing sample, and dropping it would shift all that follow.
-    cells = table.cells(places + timed, keep_blank=len(table.names) == 1)
-    columns = [cells.numbers(i, text=False) for i in range(len(places))]
-    names = cells.names[: len(places)]
-    first_is_even = len(columns) > 1 and _is_even(columns[0])
-    if first_is_even and np.all(np.diff(columns[0]) == 1):  # Row numbers, which give no rate.
-        columns, names, first_is_even = columns[1:], names[1:], False
-    if timed:
-        seconds, clock = _seconds(cells, len(places)), cells.names[len(places)]
-    elif first_is_even:
-        seconds, clock, columns, names = (
-            columns[0] * _in_seconds(names[0]),
-            f"column {names[0]}",
-            columns[1:],
-            names[1:],
+def _biosignals(path: Path, channel: Channels) -> Contents:
+    signals = biosignals.list_signals(path)
+    chosen = [signals[place] for place in _places(channel, len(signals), [one.name for one in signals])]
+    if len(rates := {signal.attributes["rate"] for signal in chosen}) != 1:
+        listed = ", ".join(f"{signal.name} at {signal.attributes['rate']:g} Hz" for signal in chosen)
+        raise InputError(
+            f"The signals do not share one rate: {listed or 'there are none'}. Choose with --channel."
         )
+    check_limit("samples", sum(signal.size for signal in chosen))
+    return Contents(np.column_stack([signal.read() for signal in chosen]), rates.pop())
+
+
+def _array(path: Path, name: str | None, rate: float | None) -> Contents:
+    variables = arrays.list_variables(path)
+    series = [v for v in variables if not v.ragged and v.size >= FEWEST and sum(n > 1 for n in v.shape) <= 2]
+    times = [v for v in series if len(series) > 1 and v.size == max(v.shape) and _is_clock(v)]
+    signals = [v for v in series if v not in times and not v.is_time]
+    chosen = arrays.choose(variables, variables if len(variables) == 1 else signals, name, "a signal")
+    check_limit("samples", chosen.size)
+    if chosen.ragged or chosen.is_time or sum(side > 1 for side in chosen.shape) > 2:
+        raise InputError(f"{chosen} is not a signal: it must hold numbers, as (time,) or (time, channel).")
+    times = _nearest([v for v in times if v.size in chosen.shape and v is not chosen], chosen)
+    times = [v for v in times if v.own_name in chosen.axes] or times
+    found = Contents(_time_first(chosen, [v.size for v in times]))
+    if len(variables) > 1:
+        found.notes.append(f"Read the variable {chosen.name}.")
+    stated = _stated_rates(chosen, variables)
+    if len(set(stated.values())) > 1 and not rate:
+        listed = ", ".join(f"{source} is {value:g}" for source, value in stated.items())
+        raise InputError(f"Several numbers could be the rate: {listed}. Give it with --rate.")
+    if len(set(stated.values())) == 1:
+        source, found.rate = stated.popitem()
+        found.notes.append(f"The rate is {source}.")
+    elif times:
+        seconds = clocks.in_seconds(times[0].read().ravel(), times[0].own_name, times[0].unit)
+        _lay_on_clock(found, seconds, times[0].name, rate)
+    return found
+
+
+def _is_clock(variable: Variable) -> bool:
+    if variable.is_time or " since " in (variable.unit or ""):
+        return True
+    return clocks.names_time(variable.own_name) and clocks.runs_one_way(
+        variable.read().real.ravel().astype(float)
+    )
+
+
+def _nearest(variables: list[Variable], signal: Variable) -> list[Variable]:
+    """Return those in the signal's own group or struct, or else in the nearest that has any."""
+
+    def shared(variable: Variable) -> int:
+        return len(variable.group) if f"{signal.group}/".startswith(f"{variable.group}/".lstrip("/")) else -1
+
+    return [variable for variable in variables if shared(variable) == max(map(shared, variables))]
+
+
+def _time_first(signal: Variable, clock_sizes: list[int]) -> Samples:
+    """Time is the axis so named, or else the one as long as the clock, or else the longer."""
+    axes = signal.axes or [""] * len(signal.shape)
+    claims = [
+        (clocks.names_time(name), side in clock_sizes, side)
+        for name, side in zip(axes, signal.shape, strict=True)
+    ]
+    samples = np.atleast_1d(signal.read())
+    samples = np.moveaxis(samples, claims.index(max(claims)) if claims else 0, 0)
+    return samples.reshape(len(samples), -1)
+
+
+def _stated_rates(signal: Variable, variables: list[Variable]) -> dict[str, float]:
+    """Return the rates that the signal's attributes give, or else the scalars nearest to it."""
+
+    def in_hertz(name: str, value: float, unit: str | None = None) -> float:
+        return value * (units.size_of(unit or units.split(name)[1], "frequency") or 1)
+
+    scalars = [v for v in variables if v.size == 1 and not v.ragged and key_of(v.own_name) in RATE_NAMES]
+    return {
+        f"the attribute {name}": in_hertz(name, float(value))
+        for name, value in signal.attributes.items()
+        if key_of(name) in RATE_NAMES
+        and (isinstance(value, Real) or str(value).replace(".", "", 1).isdigit())
+    } or {
+        f"the variable {v.name}": in_hertz(v.own_name, float(v.read().real.item()), v.unit)
+        for v in _nearest(scalars, signal)
+    }
+
+
+def _table(path: Path, rate: float | None) -> Contents:
+    table = read_table(path)
+    written = [
+        i for i, cell in enumerate(table.head()[0]) if not is_number(cell) and clocks.is_written_time(cell)
+    ]
+    places = [i for i in table.numeric_columns() if i not in written]
+    # With no clock, a blank line may be a missing sample, and dropping it would shift all that follow.
+    cells = table.cells(places + written, keep_blank=len(table.names) == 1)
+    columns = {i: cells.numbers(i, text=False) for i in range(len(places))}
+    timed = [i for i in columns if clocks.names_time(cells.names[i]) and clocks.runs_one_way(columns[i])]
+    if len(timed) > 1 or written:  # Beside a true time column, T is a temperature.
+        timed = [i for i in timed if key_of(cells.names[i]) != "t"] or ([] if written else timed[:1])
+    # Rows in no order leave only the name to go by.
+    timed = timed or [i for i in columns if key_of(cells.names[i]) in ("time", "timestamp") and not written]
+    channels = [i for i in columns if i not in timed]
+    if len(channels) > 1 and _is_even(columns[channels[0]]):
+        if np.all(np.diff(columns[channels[0]]) == 1) and not units.parse(table.unit(places[channels[0]])):
+            channels.pop(0)  # Row numbers, which give no rate.
+        elif not timed and not written:
+            timed = [channels.pop(0)]
+    if not channels:
+        raise InputError("There is a column of times, but none of samples.")
+    found = Contents(
+        np.column_stack([columns[i] for i in channels]), names=[cells.names[i] for i in channels]
+    )
+    if timed:
+        finest = max(timed, key=lambda i: len(np.unique(columns[i])))
+        seconds = clocks.in_seconds(cells.numbers(finest, blanks=False), cells.names[finest])
+        _lay_on_clock(found, seconds, f"column {cells.names[finest]}", rate)
+    elif written:
+        _lay_on_clock(found, _written_times(cells, len(places)), f"column {cells.names[len(places)]}", rate)
     else:
-        return Contents(_without_padding(np.column_stack(columns)), names=names)
-    if has_rate and np.any(np.diff(seconds) == 0):  # Times too coarse to tell the rate, which the user gave.
-        return Contents(np.column_stack(columns), start=seconds[0], names=names)
-    return replace(_on_clock(seconds, np.column_stack(columns), clock), names=names)
+        found.samples = _without_padding(found.samples)
+    return found
 
 
 def _without_padding(samples: Floats) -> Floats:
@@ -185,76 +244,32 @@ def _without_padding(samples: Floats) -> Floats:
 
 
 def _is_even(values: Floats) -> bool:
+    """Say whether a column rises steadily, as a clock does even when its times are rounded."""
     steps = np.diff(values)
-    return bool(len(steps) and np.all(steps > 0) and np.mean(abs(steps / np.median(steps) - 1) < 0.3) > 0.9)
-
-
-def _in_seconds(name: str) -> float:
-    """Return the unit that a clock's name carries, as in "time (ms)", "time_ms" or "millis"."""
-    bracketed = re.search(r"[(\[]\s*(.+?)\s*[)\]]", name)
-    word = (
-        bracketed[1] if bracketed else re.sub(r"^(time(stamp)?|elapsed|t(?=_))|[\W_]", "", name, flags=re.I)
-    ).lower()
-    unit = SECONDS.get(word) or SECONDS.get(word.removesuffix("s"))
-    if bracketed and not unit:
-        raise InputError(f"The unit of {name} is not known. Give times in s, ms, us, min or h.")
-    return unit or 1.0
-
-
-def _seconds(cells: Cells, first: int) -> Floats:
-    """Return the times in the columns from `first` on: numbers, timestamps, or a date and a time apart."""
-    numbered = [i for i in range(first, len(cells.text)) if is_number(cells.text[i][0])]
-    if numbered:
-        return cells.numbers(numbered[0], blanks=False, text=False) * _in_seconds(cells.names[numbered[0]])
-    text = [
-        " ".join(parts).strip()
-        for parts in zip(*sorted(cells.text[first:], key=lambda c: ":" in c[0]), strict=True)
-    ]
-    dated = [cell if re.match(r"\d{4}-", cell) else f"2000-01-01 {cell}" for cell in text]
-    moments = pd.to_datetime(
-        pd.Series(dated).str.replace(",", "."), format="ISO8601", errors="coerce", utc=True
+    strides = np.diff(values[::4])
+    return bool(
+        len(strides) and np.all(steps > 0) and np.mean(abs(strides / np.median(strides) - 1) < 0.3) > 0.8
     )
-    if moments.isna().any():
-        row = int(moments.isna().argmax())
+
+
+def _written_times(cells: Cells, first: int) -> Floats:
+    """Return the seconds in the columns from `first` on: whole timestamps, or a date and a time apart."""
+    columns = sorted(cells.text[first:], key=lambda column: ":" in column[0])
+    is_apart = ":" not in columns[0][0] and ":" in columns[-1][0][:3]
+    text = list(map(" ".join, zip(columns[0], columns[-1], strict=True))) if is_apart else columns[-1]
+    seconds = clocks.written_in_seconds(text)
+    if np.isnan(seconds).any():
+        row = int(np.isnan(seconds).argmax())
         raise InputError(
             f"Line {cells.lines[row]}, column {cells.names[first]}: {text[row]!r} is not a time. "
             "Give seconds, or dates as 2027-01-31 12:00:00."
         )
-    seconds = (moments - moments[0]).dt.total_seconds().to_numpy()
-    if dated[0] != text[0]:  # A clock with no date goes round at midnight.
-        seconds = np.unwrap(seconds, period=86_400)
-    return np.asarray(seconds - seconds.min())
+    return seconds
 
 
-def _on_clock(seconds: Floats, samples: Samples, name: str) -> Contents:
-    """Lay samples on an even clock. Where rows are absent, the samples are missing."""
-    order = np.argsort(seconds, kind="stable")
-    seconds, samples = seconds[order], samples[order]
-    steps = np.diff(seconds)
-    if len(steps) < 2:
-        return Contents(samples)
-    uneven = InputError(
-        f"The times in {name} repeat or are not evenly spaced. Save them with more digits, resample the "
-        "signal, or give --rate."
-    )
-    if not np.all(steps > 0):
-        raise uneven
-    # Times are rounded when saved, so the mean of the ordinary steps is truer than any one of them.
-    usual = steps[steps < 1.75 * np.median(steps)].mean()
-    ticks = np.r_[0, np.cumsum(np.maximum(np.round(steps / usual), 1))]
-    check_limit("samples", ticks[-1] * samples.shape[1])
-    step, origin = np.polyfit(ticks, seconds - seconds[0], 1)
-    if np.abs(seconds - seconds[0] - origin - step * ticks).max() > step / 2:
-        raise uneven
-    laid = np.full((int(ticks[-1]) + 1, samples.shape[1]), np.nan, np.result_type(samples, float))
-    laid[ticks.astype(int)] = samples
-    rate = float(f"{1 / step:.10g}")
-    return Contents(
-        laid,
-        rate,
-        seconds[0],
-        notes=[
-            f"The rate, {rate:.7g} Hz, comes from the times in {name}, "
-            "read as seconds unless it says otherwise."
-        ],
-    )
+def _lay_on_clock(found: Contents, seconds: Floats, name: str, rate: float | None) -> None:
+    if len(seconds) > 2:
+        found.samples, found.rate, found.start, note = clocks.on_even_clock(
+            seconds, found.samples, name, rate
+        )
+        found.notes.append(note)

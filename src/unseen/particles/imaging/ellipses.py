@@ -35,6 +35,18 @@ class Ellipse(NamedTuple):
         x, y = self.centre.real + 0.5, self.centre.imag + 0.5
         return width / 2 < x < shape[1] - width / 2 and height / 2 < y < shape[0] - height / 2
 
+    def stretched(self, across: float, down: float) -> "Ellipse":
+        """Return the ellipse after x and y are multiplied by these."""
+        major, minor = (
+            complex(across * axis.real, down * axis.imag)
+            for axis in (cmath.rect(self.a, self.angle), 1j * cmath.rect(self.b, self.angle))
+        )
+        spread = abs(major) ** 2 + abs(minor) ** 2
+        stretch = major**2 + minor**2
+        a = math.sqrt((spread + abs(stretch)) / 2)
+        centre = complex(across * self.centre.real, down * self.centre.imag)
+        return Ellipse(centre, a, across * down * self.a * self.b / a, cmath.phase(stretch) / 2)
+
     def rim(self, count: int) -> Samples:
         phase = np.arange(count) * 2 * np.pi / count
         points = self.a * np.cos(phase) + 1j * self.b * np.sin(phase)

@@ -23,6 +23,13 @@ CROWDED = 0.1  # Share of the frame in shadow, above which unsplit pairs move d3
 DENSE = 0.3  # Share of the frame in shadow, above which overlaps can no longer be split reliably.
 
 
+class View(NamedTuple):
+    """A frame, and the width and height of its pixels."""
+
+    pixels: Samples
+    pixel_size: tuple[float, float]
+
+
 class _Survey(NamedTuple):
     """All that is kept of a frame. A label image has no coverage."""
 
@@ -62,12 +69,24 @@ def measure(
     array([20.])
     """
     check_positive(scale=scale)
+    views = (View(frame, (scale, scale)) for frame in grey_frames(frames))
+    return measure_views(
+        views, background=background, labels=labels, unit=unit or ("px" if scale == 1 else None)
+    )
+
+
+def measure_views(
+    views: Iterable[View], *, background: ArrayLike | None, labels: bool | None, unit: str | None
+) -> Outlines:
     check_choice("labels", labels, (None, True, False))
     if labels and background is not None:
         raise InputError("A label image has no background to divide by. Give labels or background, not both.")
     empty = None if background is None else grey("background", background)
     surveys: list[_Survey] = []
-    for frame in grey_frames(frames):
+    sizes = []
+    for view in views:
+        frame = grey(f"frames[{len(surveys)}]", view.pixels)
+        sizes.append(view.pixel_size)
         if not surveys:
             picture = thumbnail(frame)
         surveys.append(_survey(frame, empty, labels))
@@ -84,12 +103,20 @@ def measure(
     weight = np.array([1 / _room(ellipse, shape) for ellipse, shape in kept])
     a, b, angle = np.array([ellipse[1:] for ellipse, _ in kept]).T
     weight /= _chance_unhidden(a * b, float(np.mean([survey.coverage or 0 for survey in surveys])))
+    a, b, angle = np.transpose(
+        [
+            s.ellipse.stretched(*size)[1:]
+            for survey, size in zip(surveys, sizes, strict=True)
+            for s in survey.sightings
+            if s.fate is Fate.KEPT
+        ]
+    )
     return Outlines(
-        2 * scale * a,
-        2 * scale * b,
+        2 * a,
+        2 * b,
         angle=-angle % np.pi,  # Rows run downwards.
         weight=weight / weight.mean(),
-        unit=unit or ("px" if scale == 1 else None),
+        unit=unit,
         notes=notes,
         picture=with_outlines(picture, surveys[0].sightings),
     )

@@ -1,23 +1,28 @@
-"""Scans from cubes, cell arrays, photon lists and PicoQuant files."""
+"""Scans from cubes, frames, cell arrays, photon lists and photon counters' files."""
 
 import re
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 
-from ..core.errors import InputError, about, check_choice
-from ..core.files import Source
-from ..core.limits import check_limit
-from ..core.types import AnyPath, Floats
-from ..io import arrays, photons
-from ..io.numbers import is_number
-from ..io.tables import key_of, read_table
-from .irf import Irf, as_irf
-from .scan import Scan
+from ...core.arrays import numeric
+from ...core.errors import InputError, about, check_choice
+from ...core.files import Source
+from ...core.limits import check_limit
+from ...core.types import AnyPath, Floats
+from ...io import arrays, photons
+from ...io.tables import key_of, read_table
+from ..scan import Scan
+from .cubes import cube_axes
+from .responses import read_irf
+
+__all__ = ["read", "read_irf"]
 
 ORDERS = ["".join(order) for order in permutations("yxt")]
+FRAME_ORDERS = ["".join(order) for order in permutations("yxf")]
 LIST_NAMES = (r"y|rows?|line", r"x|col(umn)?s?", r"t|times?|tags?|toa|tof|bins?|arrival\w*|timestamps?")
 
 
@@ -35,13 +40,15 @@ def read(
     Parameters
     ----------
     path
-        A .npy, .npz, .mat or HDF5 file, a table with columns row, column and time, or a PicoQuant .ptu.
+        A .npy, .npz, .mat, HDF5 or netCDF file, a table with columns row, column and time, a PicoQuant
+        .ptu, or a Becker & Hickl .sdt.
     variable
-        Which array, where the file holds several. For a .ptu, which channel, such as "channel0".
+        Which array, where the file holds several. For a .ptu or .sdt, which channel, such as "channel0".
     axes
-        The order of a cube's axes, or of a photon list's columns: "yxt", "tyx" and so on.
+        The order of a cube's axes, or of a photon list's columns: "yxt", "tyx" and so on. For frames of
+        arrival times, f stands in place of t.
     bin_width
-        The unit of time in seconds. A .ptu gives its own.
+        The unit of time in seconds. A .ptu or .sdt gives its own.
     pulses
         Laser pulses fired at each pixel of a cube. Given this, pile-up is corrected.
     field_of_view
@@ -50,11 +57,13 @@ def read(
     path = Path(path)
     with about(path.name):
         if axes is not None:
-            check_choice("axes", axes, ORDERS)
+            check_choice("axes", axes, ORDERS + FRAME_ORDERS)
         if path.suffix.lower() == ".ptu":
             scan = _picoquant(path, variable, pulses)
+        elif path.suffix.lower() == ".sdt":
+            scan = _array(photons.sdt_variables(path), variable, axes or "yxt", pulses)
         elif path.suffix.lower() in arrays.SUFFIXES:
-            scan = _array(path, variable, axes, pulses)
+            scan = _array(arrays.list_variables(path), variable, axes, pulses)
         else:
             scan = _table(path, axes)
         if pulses is not None and not scan.is_cube:
@@ -65,23 +74,35 @@ def read(
         return replace(scan, bin_width=width, field_of_view=field_of_view, source=Source.of(path))
 
 
-def _picoquant(path: Path, variable: str | None, pulses: int | None) -> Scan:
+def _picoquant(path: Path, name: str | None, pulses: int | None) -> Scan:
     image = photons.ptu_layout(path)
-    channels = [arrays.Variable(f"channel{number}", image.shape, 4) for number in image.channels]
-    number = image.channels[channels.index(arrays.choose(channels, channels, variable, "the scan"))]
-    strips = photons.ptu_strips(path, number, image.shape)
-    return Scan.from_strips(strips, image.shape, bin_width=image.bin_width, pulses=pulses)
+    channels = [
+        arrays.Variable(
+            f"channel{number}", image.shape, 4, partial(photons.ptu_strips, path, number, image.shape)
+        )
+        for number in image.channels
+    ]
+    chosen = arrays.choose(channels, channels, name, "the scan")
+    scan = Scan.from_strips(chosen.load(), image.shape, bin_width=image.bin_width, pulses=pulses)
+    return _noting_choice(scan, chosen, channels)
 
 
-def _array(path: Path, name: str | None, axes: str | None, pulses: int | None) -> Scan:
-    variables = arrays.list_variables(path)
+def _array(variables: list[arrays.Variable], name: str | None, axes: str | None, pulses: int | None) -> Scan:
     vectors = [v for v in variables if not v.ragged and v.size == max(v.shape, default=0)]
-    places = _list_places([key_of(v.name.rpartition("/")[2]) for v in vectors])
+    places = _list_places([key_of(v.own_name) for v in vectors])
     if name is None and places and len({vectors[place].size for place in places}) == 1:
         check_limit("photons", vectors[places[0]].size)
-        return _listed([arrays.read_variable(path, vectors[place]).ravel() for place in places])
+        return _listed([vectors[place].read().ravel() for place in places])
     suitable = variables if len(variables) == 1 else list(filter(_could_be_scan, variables))
     chosen = arrays.choose(variables, suitable, name, "a scan")
+    return _noting_choice(_variable(chosen, axes, pulses), chosen, variables)
+
+
+def _noting_choice(scan: Scan, chosen: arrays.Variable, variables: list[arrays.Variable]) -> Scan:
+    return replace(scan, notes=(f"Read the variable {chosen.name}.",) * (len(variables) > 1) + scan.notes)
+
+
+def _variable(chosen: arrays.Variable, axes: str | None, pulses: int | None) -> Scan:
     if not _could_be_scan(chosen):
         raise InputError(
             f"{chosen} is not a cube (y, x, bins), a 2D cell array of times, or a photon list (n, 3)."
@@ -89,17 +110,34 @@ def _array(path: Path, name: str | None, axes: str | None, pulses: int | None) -
     sides = [side for side in chosen.shape if side > 1] if len(chosen.shape) > 3 else list(chosen.shape)
     if chosen.ragged:
         check_limit("pixels in a scan", chosen.size)
-        tags = arrays.read_variable(path, chosen)
+        tags = chosen.read()
         return Scan.from_tags(tags.T if axes and axes.index("x") < axes.index("y") else tags)
     if len(sides) == 2:
         check_limit("photons", chosen.size / 3)
-        table = arrays.read_variable(path, chosen)
+        table = numeric(chosen.name, chosen.read())
         return _unnamed_list(table if sides[0] == 3 != sides[1] else table.T, axes)
-    axes = axes or _cube_axes(chosen, sides)
-    check_limit("bins", sides[axes.index("t")])
-    check_limit("pixels in a scan", sides[axes.index("y")] * sides[axes.index("x")])
-    cube = arrays.read_variable(path, chosen).reshape(sides).transpose([axes.index(axis) for axis in "yxt"])
-    return Scan.from_counts(cube, pulses=pulses)
+    check_limit("bins", max(sides))
+    check_limit("pixels in a scan", chosen.size / max(sides))
+    cube = numeric(chosen.name, chosen.read()).reshape(sides)
+    axes = axes or cube_axes(chosen, cube)
+    cube = cube.transpose([axes.replace("f", "t").index(axis) for axis in "yxt"])
+    if "f" in axes:
+        return _frames(cube)
+    return Scan.from_counts(cube, bin_width=chosen.attributes.get("bin_width"), pulses=pulses)
+
+
+def _frames(times: Floats) -> Scan:
+    """Take each frame's arrival time in each pixel, as (y, x, frame)."""
+    seen = times > 0
+    # A counter that no photon stopped reads zero, or runs on to its end.
+    last, before = np.r_[0, 0, np.unique(times[seen], return_counts=True)[1]][:-3:-1]
+    if last > 10 * (before + 1):
+        seen &= times < np.nanmax(times)
+    row, column, _ = np.nonzero(seen)
+    scan = Scan.from_photons(row, column, times[seen], shape=(times.shape[0], times.shape[1]))
+    return replace(
+        scan, notes=(f"Read {times.shape[2]:,} frames of arrival times, {seen.mean():.1%} with a photon.",)
+    )
 
 
 def _could_be_scan(variable: arrays.Variable) -> bool:
@@ -110,16 +148,6 @@ def _could_be_scan(variable: arrays.Variable) -> bool:
         len(shape) == 3
         or sum(side > 1 for side in shape) == 3
         or (len(shape) == 2 and 3 in shape and max(shape) > 4)
-    )
-
-
-def _cube_axes(variable: arrays.Variable, sides: list[int]) -> str:
-    """Time is the first or last axis, and is either much the longest or the odd one beside a square."""
-    for order, (length, *image) in (("yxt", sides[::-1]), ("tyx", sides)):
-        if length >= 2 * max(image) or (image[0] == image[1] != length and image[0] > 1):
-            return order
-    raise InputError(
-        f"Any axis of {variable} could be time. Give their order with --axes: {', '.join(ORDERS)}."
     )
 
 
@@ -140,6 +168,7 @@ def _table(path: Path, axes: str | None) -> Scan:
 
 
 def _unnamed_list(columns: Floats, axes: str | None) -> Scan:
+    check_choice("axes of a photon list", axes, [None, *ORDERS])
     reach = np.abs(columns).max(axis=1)
     fractional = np.any(columns != np.floor(columns), axis=1)
     if axes is None and not (fractional[2] or reach[2] >= 2 * reach[:2].max()):
@@ -156,40 +185,3 @@ def _listed(columns: list[Floats]) -> Scan:
         scan = Scan.from_photons(row - 1, column - 1, time)
         return replace(scan, notes=("Rows and columns were taken to count from 1, as in MATLAB.",))
     return Scan.from_photons(row, column, time)
-
-
-def read_irf(path: AnyPath, *, variable: str | None = None) -> Irf:
-    """Read an impulse response, a sample for each unit of the scan's time, from an array or a table.
-
-    The bands lie along the shorter axis. A table's first column is passed over if it counts the bins.
-    """
-    path = Path(path)
-    with about(path.name):
-        if path.suffix.lower() in arrays.SUFFIXES:
-            variables = arrays.list_variables(path)
-            suitable = [v for v in variables if not v.ragged and len(v.shape) <= 2 and v.size > 2]
-            named = [v for v in suitable if "irf" in v.name.lower()]
-            if variable is None and len(named or suitable) > 1:
-                raise InputError(
-                    f"It holds several arrays: {', '.join(map(str, suitable))}. "
-                    "Call the impulse response irf."
-                )
-            chosen = arrays.choose(variables, named or suitable, variable, "an impulse response")
-            samples = np.atleast_2d(arrays.read_variable(path, chosen))
-        else:
-            samples = _columns(path)
-        return as_irf(samples.T if len(samples) > samples.shape[1] else samples)
-
-
-def _columns(path: Path) -> Floats:
-    table = read_table(path)
-    cells = table.cells([i for i, cell in enumerate(table.head()[0]) if is_number(cell)])
-    columns = np.array([cells.numbers(i, blanks=False, text=False) for i in range(len(cells.names))])
-    steps = np.diff(columns[0])
-    if len(columns) > 1 and len(steps) > 1 and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.01):
-        if steps[0] != 1:
-            raise InputError(
-                f"Its times are {steps[0]:g} apart. Give one sample for each unit of the scan's time."
-            )
-        return columns[1:]
-    return columns
