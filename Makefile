@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs accuracy figures
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/unseen demo
@@ -18,11 +18,17 @@ lint: $(VENV)/.lint
 docs: $(VENV)/.docs
 	$(VENV)/bin/zensical build --strict --clean
 
+accuracy: $(VENV)/.accuracy
+	cd benchmarks && $(abspath $(VENV))/bin/python -m accuracy
+
+figures: $(VENV)/.peers
+	cd benchmarks && $(abspath $(VENV))/bin/python -m accuracy --write
+
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.docs: $(VENV)/.%: $(VENV)/.installed
+$(addprefix $(VENV)/.,test lint docs accuracy peers): $(VENV)/.%: $(VENV)/.installed
 	$(VENV)/bin/python -m pip install --quiet --editable ".[$*]"
 	touch $@

@@ -1,9 +1,9 @@
 """What the benchmarks share: tables in Markdown, a stopwatch, and where pictures go."""
 
+import re
 import time
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import Figure
 
 PICTURES = Path(__file__).resolve().parent.parent / "docs" / "pictures"
@@ -11,27 +11,28 @@ PICTURES = Path(__file__).resolve().parent.parent / "docs" / "pictures"
 NAMED = {"size": "gamma", "aspect": "truncnorm", "aspect_range": (0.5, 1), "body": "prolate", "noise": 0}
 
 
+def markdown(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    cells = ([f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in line] for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+
+
 def show(title, header, rows):
-    """Print a table, a row as soon as it is known."""
-    print(f"\n{title}\n\n| {' | '.join(map(str, header))} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(
-            "| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row) + " |",
-            flush=True,
-        )
+    print(f"\n{title}\n\n{markdown(header, rows)}", flush=True)
+
+
+def rewrite(name, table, page="figures.md"):
+    """Replace the table that follows the mark `<!-- name -->` in a page of the manual."""
+    path = PICTURES.parent / page
+    mark = f"<!-- {name} -->\n\n"
+    before, after = path.read_text(encoding="utf-8").split(mark)
+    path.write_text(before + mark + table + "\n" + re.sub(r"\A(\|.*\n)*", "", after), encoding="utf-8")
 
 
 def timed(work, *arguments, **keywords):
     """Return what a function returns, and the CPU seconds that it took over all threads."""
     start = time.process_time()
     return work(*arguments, **keywords), time.process_time() - start
-
-
-def coverage(data, name, truth, where=True):
-    """Return the per cent of true values that lie within their intervals."""
-    truth = np.asarray(truth)
-    inside = (data[f"{name}_low"].values <= truth) & (truth <= data[f"{name}_high"].values)
-    return float(100 * np.mean(inside, where=where))
 
 
 def grid(rows, columns, width=3.0, height=2.4, **options):

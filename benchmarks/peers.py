@@ -45,3 +45,25 @@ def peak_tracking(samples, count, *, squeezed=False, bins=500, spread=20, half_w
     return np.array(
         [scale * (plane * (abs(rows[:, None] - ridge) <= half_width)).sum(axis=0).real for ridge in ridges.T]
     )
+
+
+def praat_pitch(samples, rate, band, times):
+    """Praat's autocorrelation pitch at some times, NaN where it hears none."""
+    import parselmouth
+
+    pitch = parselmouth.Sound(samples, rate).to_pitch_ac(None, band[0], pitch_ceiling=band[1])
+    hertz = pitch.selected_array["frequency"]
+    return np.interp(times, pitch.xs(), np.where(hertz > 0, hertz, np.nan))
+
+
+def watershed(picture, is_bright):
+    """The usual recipe: Otsu's threshold, then a watershed on the distance. Return a label image."""
+    from scipy import ndimage
+    from skimage import filters, measure, morphology, segmentation
+
+    grey = ndimage.gaussian_filter(np.atleast_3d(picture)[..., :3].mean(axis=2), 1) * (1 if is_bright else -1)
+    inside = ndimage.binary_fill_holes(grey > filters.threshold_otsu(grey))
+    depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(inside), 1)
+    return segmentation.watershed(
+        -depth, measure.label(morphology.h_maxima(depth, 1.0) & inside), mask=inside
+    )

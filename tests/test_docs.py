@@ -1,11 +1,16 @@
 """The manual's snippets and commands, and the examples, all run."""
 
+import doctest
+import importlib
+import pkgutil
 import re
 import runpy
 import shlex
 from pathlib import Path
 
 import pytest
+
+import unseen
 
 ROOT = Path(__file__).parents[1]
 MEASURED = ("figures.md", "studies.md")  # Their commands are benchmarks.
@@ -42,3 +47,15 @@ def test_example_runs(script, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out
+
+
+def test_the_examples_in_docstrings():
+    names = [
+        module.name
+        for module in pkgutil.walk_packages(unseen.__path__, "unseen.")
+        if "__main__" not in module.name
+    ]
+    outcomes = [doctest.testmod(importlib.import_module(name)) for name in names]
+    assert sum(outcome.attempted for outcome in outcomes) > 10 and not any(
+        outcome.failed for outcome in outcomes
+    )

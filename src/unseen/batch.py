@@ -74,6 +74,11 @@ def run_one(analysis: Analysis, path: AnyPath, out: AnyPath, *, overwrite: bool 
     """Analyse one input, and write its result, report and exports into a folder: all of them, or none.
 
     The same input's earlier result is replaced. Anything else is replaced only with `overwrite`.
+
+    Returns
+    -------
+    Result
+        What was written as `out/result.nc`.
     """
     return _run_one(analysis, Path(path), Path(out), overwrite, [Path(path)])
 
@@ -124,8 +129,14 @@ def run(
         Where the jobs run: `Processes(4)`, a dask client's `get_executor()`, or any other. By default, here.
     overwrite
         Replace the results of other inputs.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each input: its status, its figures, and the codes of its warnings and notes.
     """
-    paths, out = list(dict.fromkeys(Path(path).absolute() for path in inputs)), Path(out).absolute()
+    paths = list(dict.fromkeys(Path(path).absolute() for path in inputs))
+    out = Path(out).absolute()
     if not paths:
         raise InputError("There are no inputs.")
     if (out / SUMMARY).exists() and b"input,folder,status" not in (out / SUMMARY).read_bytes()[:40]:
@@ -154,6 +165,7 @@ def run(
         for future in futures:
             future.cancel()
     table = pd.DataFrame(rows)
+    table = table[sorted(table, key=lambda column: column in ("warnings", "notes"))]
     with staging(out) as scratch:
         write_table(scratch / SUMMARY, table)
     return table
@@ -248,14 +260,15 @@ def _job(analysis: Analysis, path: Path, out: Path, overwrite: bool, inputs: lis
         and earlier["input_sha256"] == Source.of(path).digest
         and all((out / name).exists() for name in json.loads(earlier["files"]))
     )
-    summary = (
-        storage.read_summary(out / RESULT)
-        if finished
-        else _run_one(analysis, path, out, overwrite, [path, *inputs]).summary
-    )
+    if not finished:
+        _run_one(analysis, path, out, overwrite, [path, *inputs])
+    summary = storage.read_summary(out / RESULT)
+    diagnostics = storage.diagnostics_of(storage.read_record(out / RESULT))
     row: dict[str, Any] = {"status": "skipped" if finished else "done", "message": ""}
     for name, figure in summary.iterrows():
         unit = "" if figure.unit == "1" else f" ({figure.unit})"
         ends = {"": figure.estimate, "_low": figure.low, "_high": figure.high}
         row |= {f"{name}{end}{unit}": value for end, value in ends.items() if pd.notna(value)}
+    for level in ("warning", "note"):
+        row[f"{level}s"] = " ".join(dict.fromkeys(said.code for said in diagnostics if said.level == level))
     return row

@@ -1,4 +1,5 @@
 import json
+import pickle
 import subprocess
 import sys
 from inspect import signature
@@ -70,24 +71,42 @@ def test_bad_files_are_refused_by_name_and_nothing_is_written(command, tmp_path,
 @pytest.mark.parametrize(
     ("instrument", "verb", "function"),
     [
-        *((name, "simulate", "simulate") for name in ("particles", "lidar", "ridges")),
-        ("particles", "fit", "fit"),
-        ("particles", "abc", "fit_abc"),
-        ("lidar", "reconstruct", "reconstruct"),
-        ("lidar", "em", "stochastic_em"),
-        *(("ridges", name, name) for name in ("decompose", "track", "harmonics", "pseudo_bayes")),
+        *((name, "simulate", "simulate") for name in cli.INSTRUMENTS),
+        *(
+            (name, verb, function)
+            for name, (_, verbs) in cli.INSTRUMENTS.items()
+            for verb, functions in verbs.items()
+            for function in ("read", functions.split()[0])
+        ),
     ],
 )
-def test_each_keyword_is_an_option_with_the_same_default(instrument, verb, function):
-    module, commands = getattr(unseen, instrument), getattr(cli, instrument)
-    for ours, theirs in (
-        (getattr(commands, verb), getattr(module, function)),
-        (commands.Reading, module.read),
-    ):
-        keywords = {
-            p.name: p.default for p in signature(theirs).parameters.values() if p.kind is p.KEYWORD_ONLY
-        }
-        assert keywords.items() <= {p.name: p.default for p in signature(ours).parameters.values()}.items()
+def test_each_keyword_is_an_option_with_the_same_default_and_some_help(instrument, verb, function):
+    options = {option.name: option for option in cli.app[instrument][verb].assemble_argument_collection()}
+    for name, keyword in signature(getattr(getattr(unseen, instrument), function)).parameters.items():
+        if keyword.kind is keyword.KEYWORD_ONLY:
+            option = options["--" + name.replace("_", "-")]
+            assert option.field_info.default == keyword.default and option.parameter.help
+
+
+def test_layers_choose_the_layered_method(command, tmp_path):
+    command("lidar", "simulate", "--shape", 12, 12, "--bands", 1, "--bins", 200, "--out", tmp_path)
+    words = "lidar", "reconstruct", tmp_path / "scan.npz", "--fwhm", 5, "--layers", 2, "--out", tmp_path / "r"
+    assert command(*words)[0] == 0 and unseen.load(tmp_path / "r/result.nc").data.sizes["layer"] == 2
+    assert "do not go together" in command(*words, "--no-allow-empty")[2]
+
+
+def test_diagnostics_keep_their_codes_everywhere(command, tmp_path, rng):
+    for name in "ab":
+        np.save(tmp_path / name, rng.normal(size=300))
+    words = "--count", 1, "--json", "--out"
+    rows = json.loads(command("ridges", "decompose", tmp_path / "a.npy", *words, tmp_path / "one")[1])
+    stored = pickle.loads(pickle.dumps(unseen.load(tmp_path / "one/result.nc"))).diagnostics
+    printed = [(said["text"], said["code"], said["level"]) for said in rows["diagnostics"]["items"]]
+    assert printed == [(said, said.code, said.level) for said in stored] and stored[0].code == "no-rate"
+    assert rows["diagnostics"].keys() > rows["modes"].keys()
+    jobs = json.loads(command("ridges", "decompose", tmp_path / "*.npy", *words, tmp_path / "all")[1])
+    assert jobs["a"]["notes"].split() == [said.code for said in stored if said.level == "note"]
+    assert "no-rate" in (tmp_path / "all/summary.csv").read_text(encoding="utf-8")
 
 
 def test_a_tachometer_in_another_channel(command, tmp_path):

@@ -24,6 +24,7 @@ def test_format_1_opens_whole(tmp_path, instrument, row, value):
     assert type(result) is getattr(unseen, instrument).Result
     assert result.summary.estimate[row] == pytest.approx(value, rel=0.15)
     assert all(result.data[name].equals(array) for name, array in plain["data"].data_vars.items())
+    assert {diagnostic.level for diagnostic in result.diagnostics} == {"note"}
     result.report(tmp_path / "report.html")
     result.export(tmp_path)
     result.save(tmp_path / "again.nc")

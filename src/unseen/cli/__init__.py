@@ -1,4 +1,4 @@
-"""The command line. A command reads, calls a public function and shows the result."""
+"""The command line. Each command is built from the public function that it calls."""
 
 import atexit
 import gc
@@ -10,10 +10,13 @@ from cyclopts import App, CycloptsError, Parameter
 
 from ..core.errors import InputError
 from ..core.version import __version__
-from . import lidar, particles, ridges
-from .demo import demo
+from .commands import analysis, simulation
+from .running import say
 
-BAD_INPUT, CANNOT_WRITE, INTERRUPTED = 2, 1, 130
+# Exit statuses.
+CANNOT_WRITE = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
 
 app = App(
     name="unseen",
@@ -23,9 +26,56 @@ app = App(
     help_format="plaintext",
     result_action="return_none",
 )
-for instrument in (particles, lidar, ridges):
-    app.command(instrument.app)
-app.command(demo)
+INSTRUMENTS = {
+    "particles": (
+        "3D size and shape from 2D outlines.",
+        {"fit": "fit", "measure": "describe", "abc": "fit_abc"},
+    ),
+    "lidar": (
+        "Depth and colour from a few photons a pixel.",
+        {
+            "reconstruct": "reconstruct reconstruct_layers",
+            "em": "stochastic_em",
+            "matched-filter": "matched_filter",
+        },
+    ),
+    "ridges": (
+        "The modes of a noisy signal, and their frequencies.",
+        {
+            "decompose": "decompose",
+            "track": "track",
+            "harmonics": "harmonics",
+            "pseudo-bayes": "pseudo_bayes",
+        },
+    ),
+}
+for instrument, (purpose, commands) in INSTRUMENTS.items():
+    group = app.command(App(name=instrument, help=purpose))
+    for name, functions in commands.items():
+        group.command(analysis(instrument, *functions.split()), name=name)
+    group.command(simulation(instrument), name="simulate")
+
+
+@app.command
+def demo(*, out: Path = Path("demo")) -> None:
+    """Run all three instruments on simulated files.
+
+    Parameters
+    ----------
+    out
+        The folder for the inputs, results and reports.
+    """
+    for instrument, simulating, analysing in (
+        ("particles", "--length-mean 200 --length-sd 100 --noise 2", "fit {}/outlines.csv --unit µm"),
+        ("lidar", "--sky", "reconstruct {}/scan.npz --irf {}/irf.npy --bin-width 4e-12 --field-of-view 30"),
+        ("ridges", "--rate 8000", "decompose {}/signal.csv"),
+    ):
+        inputs = (out / instrument / "input").absolute()
+        app([instrument, "simulate", *simulating.split(), f"--out={inputs}"])
+        app([instrument, *(word.format(inputs) for word in analysing.split()), f"--out={out / instrument}"])
+    say("\nOpen the reports in a browser:")
+    for instrument in INSTRUMENTS:
+        say(f"  {(out / instrument / 'report.html').resolve()}")
 
 
 @app.command

@@ -3,7 +3,7 @@
 import glob
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +16,10 @@ from ..core.errors import InputError
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from ..batch import Analysis
+    from ..core.result import Result
+
 Flag = Annotated[bool, Parameter(negative=())]
-READING = Group("Reading the input", sort_key=1)
 
 
 @Parameter(name="*", group=Group("Output and batches", sort_key=2))
@@ -30,7 +32,7 @@ class Output:
     out
         Folder for result.nc, report.html and the exports. Several inputs get a folder each within it.
     json
-        Print an object keyed by summary row.
+        Print an object keyed by summary row, with the diagnostics.
     overwrite
         Replace another input's result.
     jobs
@@ -46,37 +48,16 @@ class Output:
     scheduler: str | None = None
 
 
-def keywords(arguments: dict[str, Any], *others: str) -> dict[str, Any]:
-    """Return those of a command's arguments that are keywords of its function."""
-    ours = ("inputs", "reading", "output", "out", "overwrite", *others)
-    return {name: value for name, value in arguments.items() if name not in ours}
-
-
-def run(
-    read: Callable[..., Any],
-    method: Callable[..., Any],
-    inputs: tuple[Path, ...],
-    reading: object,
-    output: Output,
-    **options: Any,
-) -> None:
-    """Run a method on each input, write everything, and show the outcome."""
+def run(analysis: "Analysis", inputs: tuple[Path, ...], output: Output) -> None:
+    """Run an analysis on each input, write everything, and show the outcome."""
     from .. import batch
 
     if not inputs:
         raise InputError("Name at least one input.")
     inputs = tuple(match for pattern in inputs for match in _matches(pattern))
-    # Workers may start in another folder.
-    settings = {
-        name: value.absolute() if isinstance(value, Path) else value for name, value in vars(reading).items()
-    }
-    analysis = batch.Analysis(read, method, settings, options)
     if len(inputs) == 1 and not output.scheduler:
         result = batch.run_one(analysis, inputs[0], output.out, overwrite=output.overwrite)
-        if output.json:
-            print_json(result.summary)
-        else:
-            print(result)
+        show(result, output.json)
         say(f"Report: {output.out / batch.REPORT}")
         return
     with _executor(output) as executor:
@@ -88,6 +69,17 @@ def run(
     say(f"Summary: {output.out / batch.SUMMARY}")
     if len(failures := table.message[table.status == "failed"]):
         raise InputError("\n".join([f"{len(failures)} of {len(table)} inputs failed.", *failures]))
+
+
+def show(result: "Result", as_json: bool) -> None:
+    if not as_json:
+        print(result)
+        return
+    # The diagnostics take the form of one more row, so that a program may treat all rows alike.
+    warnings = sum(said.level == "warning" for said in result.diagnostics)
+    row = {"estimate": warnings, "unit": "1", "description": "how many warnings"}
+    row["items"] = [vars(said) | {"text": said} for said in result.diagnostics]
+    print_json(result.summary, diagnostics=dict.fromkeys(result.summary) | row)
 
 
 def _matches(pattern: Path) -> list[Path]:
@@ -112,8 +104,9 @@ def writing(out: Path, overwrite: bool) -> Iterator[Path]:
     say("Wrote " + ", ".join(str(out / file.name) for file in files))
 
 
-def print_json(table: Any) -> None:
-    print(json.dumps(table.astype(object).where(table.notna(), None).to_dict("index"), indent=2))
+def print_json(table: Any, **more_rows: object) -> None:
+    rows = table.astype(object).where(table.notna(), None).to_dict("index")
+    print(json.dumps(rows | more_rows, indent=2))
 
 
 def say(message: str) -> None:

@@ -13,6 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from . import storage
+from .diagnostics import Diagnostic, as_diagnostics
 from .display import PANEL_INCHES, Panel, readable_summary
 from .files import Source, staging, write_whole
 from .types import AnyPath
@@ -38,7 +39,7 @@ class Result(ABC):
     data
         Every array, with its units.
     diagnostics
-        Plain sentences: what was assumed, dropped or doubtful.
+        Plain sentences on what was assumed, dropped or doubtful, each with a `code` and a `level`.
     settings
         The method's options, the seed among them.
     source
@@ -51,12 +52,13 @@ class Result(ABC):
     method: str
     summary: pd.DataFrame
     data: xr.Dataset
-    diagnostics: tuple[str, ...]
+    diagnostics: tuple[Diagnostic, ...]
     settings: dict[str, Any]
     source: Source = field(default_factory=Source)
     posterior: xr.Dataset | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "diagnostics", as_diagnostics(self.diagnostics))
         # Settings take the form in which they are stored, so that a result loads back equal.
         object.__setattr__(self, "settings", json.loads(json.dumps(self.settings, default=_plain)))
 
@@ -108,7 +110,11 @@ class Result(ABC):
         columns = [["", *table.index], *([name, *column] for name, column in table.items())]
         aligned = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
         rows = ["  ".join(row).rstrip() for row in zip(*aligned, strict=True)]
-        notes = [textwrap.fill(f"- {note}", 100, subsequent_indent="  ") for note in self.diagnostics]
+        marks = {"note": "-", "warning": "!"}
+        notes = [
+            textwrap.fill(f"{marks[said.level]} {said}", 100, subsequent_indent="  ")
+            for said in self.diagnostics
+        ]
         return "\n".join([self.title, "", *rows, "", *notes])
 
     def _repr_html_(self) -> str:

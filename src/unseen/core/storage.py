@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from .diagnostics import Diagnostic
 from .errors import InputError, about, parsing
 from .files import Source, readable, write_whole
 from .types import AnyPath, Samples
@@ -29,6 +30,7 @@ def write(path: AnyPath, instrument: str, fields: dict[str, Any], **extra: str) 
         "method": fields["method"],
         "settings": json.dumps(fields["settings"]),
         "diagnostics": json.dumps(fields["diagnostics"]),
+        "diagnostic_codes": json.dumps([vars(diagnostic) for diagnostic in fields["diagnostics"]]),
         "input_name": fields["source"].name,
         "input_sha256": fields["source"].digest,
     }
@@ -79,6 +81,13 @@ def read_record(path: AnyPath) -> dict[str, Any]:
     return record
 
 
+def diagnostics_of(record: dict[str, Any]) -> tuple[Diagnostic, ...]:
+    """Return a record's diagnostics. Those stored without codes are notes."""
+    texts = json.loads(record["diagnostics"])
+    codes = json.loads(record.get("diagnostic_codes", "null")) or [{}] * len(texts)
+    return tuple(Diagnostic(text, **labels) for text, labels in zip(texts, codes, strict=True))
+
+
 def read_summary(path: AnyPath) -> pd.DataFrame:
     group = xr.load_dataset(path, engine="h5netcdf", group="summary")
     index = pd.Index(group["quantity"].values.tolist(), name="quantity")
@@ -96,7 +105,7 @@ def read(path: AnyPath) -> tuple[str, dict[str, Any]]:
             "summary": read_summary(path),
             "data": groups["data"],
             "posterior": groups.get("posterior"),
-            "diagnostics": tuple(json.loads(record["diagnostics"])),
+            "diagnostics": diagnostics_of(record),
             "settings": json.loads(record["settings"]),
             "source": Source(record["input_name"], record["input_sha256"]),
         }

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..core.diagnostics import note
 from ..core.errors import InputError
 from ..core.limits import check_limit
 from ..core.types import Floats, Ints, Samples
@@ -133,9 +134,16 @@ def on_even_clock(seconds: Floats, samples: Samples, name: str, rate: float | No
         laid = np.full((ticks[-1] + 1, samples.shape[1]), np.nan, np.result_type(samples, float))
         laid[ticks] = samples
         found = float(f"{1 / np.polyfit(ticks, elapsed, 1)[0]:.10g}")
-        return Clocked(laid, found, start, f"The times in {name} give a rate of {found:.7g} Hz.")
+        return Clocked(
+            laid, found, start, note("rate", f"The times in {name} give a rate of {found:.7g} Hz.")
+        )
     if rate and (order is None or not np.diff(elapsed).all()):
-        return Clocked(samples, rate, start, f"The times in {name} repeat or start again, and were not used.")
+        return Clocked(
+            samples,
+            rate,
+            start,
+            note("times-ignored", f"The times in {name} repeat or start again, and were not used."),
+        )
     return _resampled(elapsed, samples, start, name, rate)
 
 
@@ -209,5 +217,8 @@ def _resampled(elapsed: Floats, samples: Samples, start: float, name: str, rate:
                     times[covered]
                 )
     return Clocked(
-        laid, found, start, f"The times in {name} are uneven, so the signal was resampled at {found:.7g} Hz."
+        laid,
+        found,
+        start,
+        note("resampled", f"The times in {name} are uneven, so the signal was resampled at {found:.7g} Hz."),
     )

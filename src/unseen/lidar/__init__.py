@@ -1,10 +1,10 @@
 """Depth and colour from a few photons a pixel."""
 
+from .baselines.matched import matched_filter
+from .baselines.published import stochastic_em
 from .irf import Irf, gaussian_irf
-from .matched import matched_filter
-from .published import stochastic_em
 from .reading import read, read_irf
-from .reconstruction import reconstruct, reconstruct_layers
+from .reconstruction.methods import reconstruct, reconstruct_layers
 from .result import Result
 from .scan import Scan
 from .simulation import simulate

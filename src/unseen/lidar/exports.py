@@ -39,8 +39,9 @@ def _rays(rows: int, columns: int, field_of_view: float) -> Floats:
     return np.asarray(rays / np.linalg.norm(rays, axis=2, keepdims=True))
 
 
-def write_cube(path: Path, scan: Scan) -> None:
-    """Write a scan that came from a cube as a compressed cube again."""
+def write_simulation(folder: Path, scan: Scan, truth: xr.Dataset) -> None:
+    np.save(folder / "irf.npy", truth.irf)
+    np.savez(folder / "truth.npz", depth=truth.depth, reflectivity=truth.reflectivity)
     cube = np.zeros((scan.pixels, int(scan.period)), np.min_scalar_type(int(scan.counts.max())))
     cube[np.repeat(np.arange(scan.pixels), np.diff(scan.starts)), scan.times.astype(int)] = scan.counts
-    np.savez_compressed(path, counts=cube.reshape(*scan.shape, -1))
+    np.savez_compressed(folder / "scan.npz", counts=cube.reshape(*scan.shape, -1))

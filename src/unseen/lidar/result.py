@@ -1,5 +1,6 @@
 """What a reconstruction returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,12 @@ import pandas as pd
 import xarray as xr
 
 from ..core import result
+from ..core.diagnostics import as_diagnostics, note
 from ..core.display import Panel, summary_table
-from ..core.result import INTERVAL_SDS, variable, with_interval
+from ..core.result import variable, with_interval
 from ..core.types import Floats, Mask
-from .window import Window, exposure, histograms
+from .model.likelihood import expected_signal
+from .model.window import Window, exposure, histograms
 
 LIGHT_SPEED = 299_792_458.0
 SHOWN_BINS = 2000
@@ -53,22 +56,12 @@ class Surface:
         return replace(self, delay=self.delay + steps, mean=self.mean + steps)
 
 
-def gamma_interval(mean: Floats, variance: Floats) -> Floats:
-    """Return the mean and the interval of a gamma law, by Wilson and Hilferty's cube root."""
-    centre = np.maximum(mean, np.sqrt(variance) / 2) + 1e-20  # A mean of zero still has an upper end.
-    spread = np.sqrt(variance) / (3 * centre)
-    low, high = (
-        centre * np.maximum(1 - spread**2 + z * spread, 0) ** 3 for z in (-INTERVAL_SDS, INTERVAL_SDS)
-    )
-    return np.array([mean, np.minimum(low, mean), high], np.float32)
-
-
 def assemble(
     method: str,
     window: Window,
     surfaces: list[Surface],
     background: Floats,
-    notes: list[str],
+    notes: Sequence[str],
     settings: dict[str, Any],
     layered: bool = False,
 ) -> Result:
@@ -96,8 +89,13 @@ def assemble(
                 (), scan.field_of_view, "degree", "angle across the image's width"
             )
     else:
-        notes.append(f"No bin width was given, so depth is a delay in {scan.unit}s, not a distance.")
-    return Result(method, _summary(data), data, tuple(notes), settings, scan.source)
+        notes.append(
+            note(
+                "no-bin-width",
+                f"No bin width was given, so depth is a delay in {scan.unit}s, not a distance.",
+            )
+        )
+    return Result(method, _summary(data), data, as_diagnostics(notes), settings, scan.source)
 
 
 def _layer(window: Window, surface: Surface) -> xr.Dataset:
@@ -122,20 +120,6 @@ def _layer(window: Window, surface: Surface) -> xr.Dataset:
     return xr.Dataset(
         arrays | with_interval("reflectivity", (*image, "band"), shaped, "photons", "signal photons")
     )
-
-
-def expected_signal(window: Window, delay: Floats, reflectivity: Floats) -> Floats:
-    """Return the signal photons that all pixels together should put in each step of the scan's period."""
-    steps, place = len(exposure(window.scan, window.step)), window.since_edge(delay) / window.step
-    whole = place.astype(int)
-    part = place - whole
-    total = np.zeros(steps + 1 + window.taps.shape[1])
-    for taps, photons in zip(window.taps, reflectivity.T, strict=True):
-        begun = np.bincount(whole, photons * (1 - part), steps + 2) + np.bincount(
-            whole + 1, photons * part, steps + 2
-        )
-        total += np.convolve(begun, taps)
-    return np.bincount(np.arange(len(total)) % steps, total)
 
 
 def _fit(window: Window, surfaces: list[Surface], background: Floats) -> dict[str, xr.Variable]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import check_each, numeric
+from ..core.diagnostics import note
 from ..core.errors import InputError, check_positive, check_whole
 from ..core.files import Source
 from ..core.limits import check_limit
@@ -105,7 +106,11 @@ class Scan:
         lengths, times, counts = zip(*parts, strict=True)
         starts = np.cumulative_sum(np.concatenate(lengths), include_initial=True)
         lists = starts, np.concatenate(times, dtype=float), np.concatenate(counts, dtype=np.float32)
-        notes = () if pulses is None else (f"Pile-up was corrected, for {pulses:,} pulses a pixel.",)
+        notes = (
+            ()
+            if pulses is None
+            else (note("pile-up", f"Pile-up was corrected, for {pulses:,} pulses a pixel."),)
+        )
         return cls((rows, columns), *lists, -0.5, float(bins), 1.0, True, bin_width, notes)
 
     @classmethod

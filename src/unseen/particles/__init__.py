@@ -1,10 +1,10 @@
 """The 3D size and shape of bubbles, drops and grains, from their 2D outlines."""
 
-from .approximate import fit_abc
-from .fitting import fit
+from .baselines.approximate import fit_abc
 from .imaging import measure
+from .inference.fitting import fit
+from .model.projection import project
 from .outlines import Outlines
-from .projection import project
 from .reading import read
 from .result import Result, describe
 from .simulation import simulate

@@ -7,7 +7,9 @@ import pandas as pd
 import xarray as xr
 
 from ..core.result import UNNAMED
+from ..core.types import Floats
 from ..io.tables import write_table
+from .outlines import Outlines
 
 
 def write(folder: Path, summary: pd.DataFrame, data: xr.Dataset) -> None:
@@ -32,3 +34,8 @@ def write_outlines(path: Path, data: xr.Dataset) -> None:
 
 def _titled(name: str, array: xr.DataArray) -> str:
     return name if array.units in ("1", UNNAMED) else f"{name} ({array.units})"
+
+
+def write_simulation(folder: Path, outlines: Outlines, axes: Floats) -> None:
+    write_outlines(folder / "outlines.csv", outlines.table())
+    np.save(folder / "truth.npy", axes)

@@ -7,6 +7,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from ..core.arrays import check_each, numeric
+from ..core.diagnostics import note
 from ..core.errors import InputError
 from ..core.files import Source
 from ..core.limits import check_limit
@@ -116,7 +117,9 @@ class Outlines:
             angle=None if self.angle is None else self.angle[kept],
             weight=self.weight[kept],
             unit=self.unit,
-            notes=self.notes + (f"Left out {lost:,} of {len(self):,} outlines: {why_not}.",) * bool(lost),
+            notes=self.notes
+            + (note("outlines-left-out", f"Left out {lost:,} of {len(self):,} outlines: {why_not}."),)
+            * bool(lost),
             source=self.source,
             picture=self.picture,
         )

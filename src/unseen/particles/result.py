@@ -1,5 +1,6 @@
 """What a fit of outlines returns."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,13 +8,13 @@ import numpy as np
 import xarray as xr
 
 from ..core import result
+from ..core.diagnostics import as_diagnostics, note
 from ..core.display import Panel, summary_table
 from ..core.result import INTERVAL, variable, with_interval
 from ..core.types import Floats
-from .bins import Bins, ratio_of
-from .findings import sphere_rule
+from .model.bins import Bins, ratio_of
+from .model.population import PERCENTILES, Description
 from .outlines import Outlines, checked
-from .population import PERCENTILES, Description
 
 # Each row's power of the unit of length, and its meaning. Diameters are of the sphere of equal volume.
 ROWS = {
@@ -53,8 +54,27 @@ def unit_of(row: str, unit: str) -> str:
     return {-1: f"1/{unit}", 0: "1", 1: unit, 2: f"{unit}²", 3: f"{unit}³"}[ROWS[row][0]]
 
 
+def sphere_rule(outlines: Outlines) -> dict[str, float]:
+    """Return the figures that come of taking each outline for a sphere of the same projected area."""
+    order = np.argsort(outlines.diameter)
+    diameter, weight = outlines.diameter[order], outlines.weight[order] / outlines.weight.sum()
+    second, third, fourth = (weight @ diameter**power for power in (2, 3, 4))
+    figures: dict[str, float] = {}
+    for prefix, share in (("d", weight), ("dv", weight * diameter**3 / third)):
+        below = share.cumsum() - share / 2
+        figures |= {f"{prefix}{p}": float(np.interp(p / 100, below, diameter)) for p in PERCENTILES}
+    return figures | {
+        "d32": third / second,
+        "d43": fourth / third,
+        "mean_volume": np.pi / 6 * third,
+        "mean_surface": np.pi * second,
+        "surface_per_volume": 6 * second / third,
+        "mean_aspect": 1.0,
+    }
+
+
 def describe(outlines: Outlines) -> Result:
-    """Return outlines as a result, with no fit: their table, 2D figures and first frame."""
+    """Measure outlines, with no fit: their table, their 2D figures and the first frame."""
     unit, none = checked(outlines).unit_name, (np.nan, np.nan)
     as_spheres = sphere_rule(outlines)
     rows = {
@@ -68,9 +88,12 @@ def describe(outlines: Outlines) -> Result:
             "mean minor / major",
         ),
     }
-    notes = (*outlines.notes, "These figures describe the outlines in 2D. `fit` gives the particles in 3D.")
+    notes = (
+        *outlines.notes,
+        note("outlines-only", "These figures describe the outlines in 2D. `fit` gives the particles in 3D."),
+    )
     data = outlines.table().merge(outlines.picture or {})
-    return Result("measure", summary_table(rows), data, notes, {}, outlines.source)
+    return Result("measure", summary_table(rows), data, as_diagnostics(notes), {}, outlines.source)
 
 
 def assemble(
@@ -79,7 +102,7 @@ def assemble(
     described: Description,
     parameters: dict[str, Floats],
     check: tuple[Bins, Floats, Floats],
-    notes: list[str],
+    notes: Sequence[str],
     settings: dict[str, Any],
     modes: dict[str, float] | None = None,
 ) -> Result:
@@ -102,14 +125,16 @@ def assemble(
         for name, values in draws.items()
         if len(values) == longest
     }
-    opening = f"Fitted {len(outlines):,} outlines. Diameters are those of the sphere of equal volume."
+    opening = note(
+        "fitted", f"Fitted {len(outlines):,} outlines. Diameters are those of the sphere of equal volume."
+    )
     return Result(
         method,
         summary,
         _distributions(described, unit)
         .merge(_check(*check, unit))
         .merge(outlines.table().merge(outlines.picture) if outlines.picture else {}),
-        (opening, *outlines.notes, *notes),
+        as_diagnostics([opening, *outlines.notes, *notes]),
         settings,
         outlines.source,
         xr.Dataset(posterior, {"chain": [0], "draw": np.arange(longest)}),

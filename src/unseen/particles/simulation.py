@@ -1,13 +1,15 @@
 """Outlines of particles whose true size and shape are known."""
 
+from typing import Literal
+
 import numpy as np
 
 from ..core.errors import check_choice, check_positive, check_whole
 from ..core.limits import LIMITS
 from ..core.types import Floats
-from . import laws
+from .model import distributions
+from .model.projection import SPHEROIDS, Body, project, unit_axes
 from .outlines import Outlines
-from .projection import SPHEROIDS, Body, project, unit_axes
 
 BODIES = SPHEROIDS | {"triaxial": Body("triaxial", 0.5, varied=True)}
 CELLS = 20_000  # Enough that the table cannot be told from its law.
@@ -16,14 +18,14 @@ CELLS = 20_000  # Enough that the table cannot be told from its law.
 def simulate(
     count: int = 4000,
     *,
-    size: str | laws.Law = "gamma",
-    aspect: str | laws.Law = "truncnorm",
+    size: Literal["gamma", "lognormal", "weibull"] | distributions.Distribution = "gamma",
+    aspect: Literal["truncnorm", "beta"] | distributions.Distribution = "truncnorm",
     aspect_range: tuple[float, float] = (0.5, 1),
     length_mean: float = 0.2,
     length_sd: float = 0.1,
     aspect_mu: float = 0.85,
     aspect_sigma: float = 0.1,
-    body: str = "prolate",
+    body: Literal["prolate", "oblate", "triaxial"] = "prolate",
     noise: float = 0.0,
     seed: int = 0,
 ) -> tuple[Outlines, Floats]:
@@ -35,10 +37,20 @@ def simulate(
     ----------
     count
         How many particles.
-    size, aspect, aspect_range
-        The laws of the longest axis, and of shortest over longest, as in `fit_abc`.
-    length_mean, length_sd, aspect_mu, aspect_sigma
-        Their parameters.
+    size
+        The distribution of the longest axis, as in `fit_abc`.
+    aspect
+        The distribution of shortest over longest axis.
+    aspect_range
+        The aspects that can occur.
+    length_mean
+        The mean of the longest axis.
+    length_sd
+        Its standard deviation.
+    aspect_mu
+        The centre of the distribution of aspect.
+    aspect_sigma
+        Its spread.
     body
         "prolate", "oblate" or "triaxial".
     noise
@@ -53,11 +65,15 @@ def simulate(
     )
     check_positive(noise=noise, or_zero=True)
     check_choice("body", body, BODIES)
-    laws.check_aspect_range(aspect_range)
+    distributions.check_aspect_range(aspect_range)
     rng = np.random.default_rng(seed)
     reach = np.exp(min(25 * length_sd / length_mean, 15))
-    lengths = laws.Tabulated(laws.size_law(size), length_mean * np.geomspace(1 / reach, reach, CELLS))
-    aspects = laws.Tabulated(laws.aspect_law(aspect, aspect_range), np.linspace(*aspect_range, CELLS))
+    lengths = distributions.Tabulated(
+        distributions.size_law(size), length_mean * np.geomspace(1 / reach, reach, CELLS)
+    )
+    aspects = distributions.Tabulated(
+        distributions.aspect_law(aspect, aspect_range), np.linspace(*aspect_range, CELLS)
+    )
     length = lengths.draw(rng, length_mean, length_sd, count)
     shape = unit_axes(
         aspects.draw(rng, aspect_mu, aspect_sigma, count), BODIES[body].flatness_at(rng.random(count))

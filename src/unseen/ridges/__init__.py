@@ -1,14 +1,14 @@
 """The modes of a noisy signal, and their frequencies."""
 
-from .decomposition import decompose
-from .orders import harmonics
-from .published import Tracker, pseudo_bayes
+from .baselines.published import Tracker, pseudo_bayes
+from .decomposition.methods import decompose
+from .orders.methods import harmonics
 from .reading import read
 from .recording import Recording
 from .result import Result
 from .simulation import rqf, simulate
-from .spectrogram import istft, stft
-from .tracking import track
+from .timefreq.spectrogram import istft, stft
+from .tracking.methods import track
 
 __all__ = [
     "Recording",

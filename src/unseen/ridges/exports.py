@@ -29,8 +29,9 @@ def write(folder: Path, data: xr.Dataset) -> None:
             write_audio(folder / f"mode_{number}.wav", _real_channels(waveform), int(np.clip(rate, 1, 2**28)))
 
 
-def write_recording(folder: Path, recording: Recording) -> None:
-    """Write one channel in a form that `read` takes back: a table if it is real."""
+def write_simulation(folder: Path, recording: Recording, truth: xr.Dataset) -> None:
+    """Write the truth, and the recording in a form that `read` takes back: a table if it is real."""
+    np.savez(folder / "truth.npz", waveform=truth.waveform, frequency=truth.frequency)
     samples, rate = recording.single(), recording.rate
     if recording.is_real:
         clock = {"time (s)": np.arange(len(samples)) / rate} if rate else {}

@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from ..core.display import Panel
-from .result import strongest
+from .ranking import strongest
 
 POINTS = 1500  # A page shows no more across a figure.
 DEPTH = 60  # Decibels below the peak, at most.

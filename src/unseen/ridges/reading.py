@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.diagnostics import note
 from ..core.errors import InputError, about, check_positive
 from ..core.files import Source
 from ..core.limits import check_limit
@@ -75,9 +76,14 @@ def read(
             span = _span(len(found.samples), rate or found.rate or 1.0, found.start, start, stop)
             found.samples = found.samples[span]
         if channel is not None:
-            found.notes.append(f"Read channel {', '.join(map(str, _as_list(channel)))}.")
+            found.notes.append(note("channel", f"Read channel {', '.join(map(str, _as_list(channel)))}."))
         if rate and found.rate and not np.isclose(rate, found.rate, rtol=1e-3):
-            found.notes.append(f"The rate given, {rate:g} Hz, replaces the file's own {found.rate:g} Hz.")
+            found.notes.append(
+                note(
+                    "rate-replaced",
+                    f"The rate given, {rate:g} Hz, replaces the file's own {found.rate:g} Hz.",
+                )
+            )
         rate = rate or found.rate
         return Recording(
             found.samples[:, 0] if found.samples.shape[1] == 1 else found.samples,
@@ -140,14 +146,14 @@ def _array(path: Path, name: str | None, rate: float | None) -> Contents:
     times = [v for v in times if v.own_name in chosen.axes] or times
     found = Contents(_time_first(chosen, [v.size for v in times]))
     if len(variables) > 1:
-        found.notes.append(f"Read the variable {chosen.name}.")
+        found.notes.append(note("variable", f"Read the variable {chosen.name}."))
     stated = _stated_rates(chosen, variables)
     if len(set(stated.values())) > 1 and not rate:
         listed = ", ".join(f"{source} is {value:g}" for source, value in stated.items())
         raise InputError(f"Several numbers could be the rate: {listed}. Give it with --rate.")
     if len(set(stated.values())) == 1:
         source, found.rate = stated.popitem()
-        found.notes.append(f"The rate is {source}.")
+        found.notes.append(note("rate", f"The rate is {source}."))
     elif times:
         seconds = clocks.in_seconds(times[0].read().ravel(), times[0].own_name, times[0].unit)
         _lay_on_clock(found, seconds, times[0].name, rate)
@@ -269,7 +275,7 @@ def _written_times(cells: Cells, first: int) -> Floats:
 
 def _lay_on_clock(found: Contents, seconds: Floats, name: str, rate: float | None) -> None:
     if len(seconds) > 2:
-        found.samples, found.rate, found.start, note = clocks.on_even_clock(
+        found.samples, found.rate, found.start, said = clocks.on_even_clock(
             seconds, found.samples, name, rate
         )
-        found.notes.append(note)
+        found.notes.append(said)

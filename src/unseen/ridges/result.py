@@ -1,5 +1,6 @@
 """What a search for modes returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,14 @@ import pandas as pd
 import xarray as xr
 
 from ..core import result
+from ..core.diagnostics import as_diagnostics, note
 from ..core.display import Panel, summary_table
 from ..core.result import UNNAMED, variable, with_interval
 from ..core.types import Floats, Samples
-from . import spectrogram
+from .ranking import MOST_SHOWN, strongest
 from .recording import Band, Recording
+from .timefreq import spectrogram
 
-MOST_SHOWN = 10
 SHOWN_FRAMES, SHOWN_BINS = 700, 400  # The stored spectrogram is a picture, no finer than a page shows.
 
 
@@ -54,7 +56,7 @@ def assemble(
     modes: Modes,
     spread: float,
     band: Band | None,
-    notes: list[str],
+    notes: Sequence[str],
     settings: dict[str, Any],
 ) -> Result:
     """Put what a method found into the recording's own units. `spread` and `band` shape the picture."""
@@ -89,17 +91,14 @@ def assemble(
     data.update(_picture(recording, spread, band))
     notes = [*recording.notes, *notes]
     if not recording.rate:
-        notes.insert(0, "No sample rate was given, so time is in samples and frequency in cycles per sample.")
-    return Result(method, _summary(data), data, tuple(notes), settings, recording.source)
-
-
-def strongest(data: xr.Dataset) -> list[int]:
-    """Return, in order, the places of the modes that a summary and a report have room for."""
-    energy = [
-        np.hypot.reduce(amplitude[:: 1 + len(amplitude) // 5000].astype(float))
-        for amplitude in data.amplitude.values
-    ]
-    return sorted(np.argsort(energy)[-MOST_SHOWN:].tolist())
+        notes.insert(
+            0,
+            note(
+                "no-rate",
+                "No sample rate was given, so time is in samples and frequency in cycles per sample.",
+            ),
+        )
+    return Result(method, _summary(data), data, as_diagnostics(notes), settings, recording.source)
 
 
 def _summary(data: xr.Dataset) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """Signals whose true modes are known, and the score of a recovered mode."""
 
+from typing import Literal
+
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
@@ -16,9 +18,9 @@ NOISES = ("white", "coloured", "impulsive", "swelling")
 def simulate(
     length: int = 500,
     *,
-    family: str = "paper",
+    family: Literal["paper", "chirp", "wandering", "crossing", "brief"] = "paper",
     snr: float = 10.0,
-    noise: str = "white",
+    noise: Literal["white", "coloured", "impulsive", "swelling"] = "white",
     real: bool = True,
     rate: float | None = None,
     seed: int = 0,

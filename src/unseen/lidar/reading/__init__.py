@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.arrays import numeric
+from ...core.diagnostics import note
 from ...core.errors import InputError, about, check_choice
 from ...core.files import Source
 from ...core.limits import check_limit
@@ -99,7 +100,10 @@ def _array(variables: list[arrays.Variable], name: str | None, axes: str | None,
 
 
 def _noting_choice(scan: Scan, chosen: arrays.Variable, variables: list[arrays.Variable]) -> Scan:
-    return replace(scan, notes=(f"Read the variable {chosen.name}.",) * (len(variables) > 1) + scan.notes)
+    return replace(
+        scan,
+        notes=(note("variable", f"Read the variable {chosen.name}."),) * (len(variables) > 1) + scan.notes,
+    )
 
 
 def _variable(chosen: arrays.Variable, axes: str | None, pulses: int | None) -> Scan:
@@ -136,7 +140,12 @@ def _frames(times: Floats) -> Scan:
     row, column, _ = np.nonzero(seen)
     scan = Scan.from_photons(row, column, times[seen], shape=(times.shape[0], times.shape[1]))
     return replace(
-        scan, notes=(f"Read {times.shape[2]:,} frames of arrival times, {seen.mean():.1%} with a photon.",)
+        scan,
+        notes=(
+            note(
+                "frames", f"Read {times.shape[2]:,} frames of arrival times, {seen.mean():.1%} with a photon."
+            ),
+        ),
     )
 
 
@@ -183,5 +192,8 @@ def _listed(columns: list[Floats]) -> Scan:
     row, column, time = columns
     if len(row) and row.min() == column.min() == 1:
         scan = Scan.from_photons(row - 1, column - 1, time)
-        return replace(scan, notes=("Rows and columns were taken to count from 1, as in MATLAB.",))
+        return replace(
+            scan,
+            notes=(note("counted-from-one", "Rows and columns were taken to count from 1, as in MATLAB."),),
+        )
     return Scan.from_photons(row, column, time)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...core.diagnostics import note, warning
 from ...core.errors import InputError, check_choice, check_positive
 from ...core.types import Floats, Samples
 from ..outlines import Outlines
@@ -162,22 +163,39 @@ def _notes(surveys: list[_Survey], *, has_background: bool) -> tuple[str, ...]:
     coverages = [survey.coverage for survey in surveys if survey.coverage is not None]
     frames = f"{len(surveys):,} frame{'s' * (len(surveys) > 1)}"
     kept = fates.pop(Fate.KEPT, 0)
-    notes = [f"Kept {kept:,} outlines from {frames}, weighted for the chance of being cut or hidden."]
+    notes = [
+        note(
+            "outlines-kept",
+            f"Kept {kept:,} outlines from {frames}, weighted for the chance of being cut or hidden.",
+        )
+    ]
     if fates:
         reasons = "; ".join(f"{count:,} {fate.value}" for fate, count in fates.most_common())
-        notes.append(f"Dropped {fates.total():,}: {reasons}.")
+        notes.append(note("outlines-dropped", f"Dropped {fates.total():,}: {reasons}."))
     if not coverages:
-        return (*notes, "The frames were read as label images or binary masks.")
+        return (*notes, note("labels", "The frames were read as label images or binary masks."))
     if not has_background:
-        notes.append("The lighting was estimated from each frame. A background frame would also remove dust.")
+        notes.append(
+            note(
+                "no-background",
+                "The lighting was estimated from each frame. A background frame would also remove dust.",
+            )
+        )
     if (coverage := np.mean(coverages)) > DENSE:
         notes.append(
-            f"Shadows cover {100 * coverage:.0f} % of the view. Above {100 * DENSE:.0f} %, as in dense foam, "
-            "overlaps cannot be split reliably and sizes are biased. Give label images from a segmenter."
+            warning(
+                "dense",
+                f"Shadows cover {100 * coverage:.0f} % of the view. Above {100 * DENSE:.0f} %, as in dense "
+                "foam, "
+                "overlaps cannot be split reliably and sizes are biased. Give label images from a segmenter.",
+            )
         )
     elif coverage > CROWDED:
         notes.append(
-            f"Shadows cover {100 * coverage:.0f} % of the view. Some close pairs pass for one particle, "
-            "so sizes may be a percent or two high."
+            note(
+                "crowded",
+                f"Shadows cover {100 * coverage:.0f} % of the view. Some close pairs pass for one particle, "
+                "so sizes may be a percent or two high.",
+            )
         )
     return tuple(notes)

@@ -5,6 +5,7 @@ from itertools import chain, islice
 
 import numpy as np
 
+from ...core.diagnostics import note
 from ...core.errors import InputError, check_whole
 from ...core.types import AnyPath, Samples
 from ...io import units
@@ -50,11 +51,18 @@ def from_pictures(
     outlines = measure_views(views(), background=empty, labels=labels, unit=unit)
     if as_stated:
         width, height = first.pixel_size
-        outlines.notes += (f"The file gives the size of a pixel: {width:g} by {height:g} {first.unit}.",)
+        outlines.notes += (
+            note(
+                "scale-from-file",
+                f"The file gives the size of a pixel: {width:g} by {height:g} {first.unit}.",
+            ),
+        )
     if channel is not None:
-        outlines.notes += (f"Read channel {channel}.",)
+        outlines.notes += (note("channel", f"Read channel {channel}."),)
     elif first.pixels.shape[2:] not in ((), (1,), (3,)):
-        outlines.notes += (f"The {first.pixels.shape[2]} channels are alike, and were averaged.",)
+        outlines.notes += (
+            note("channels-averaged", f"The {first.pixels.shape[2]} channels are alike, and were averaged."),
+        )
     return outlines
 
 

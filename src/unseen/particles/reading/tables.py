@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.diagnostics import note
 from ...core.errors import InputError
 from ...core.types import AnyPath, Floats
 from ...io import units
@@ -53,19 +54,24 @@ def from_table(
         role: Column(cells.names[i], table.unit(places[role]), cells.numbers(i))
         for i, role in enumerate(roles)
     }
-    first, second, stated, note = _axes(columns, pair, bool(named))
-    notes = [note]
+    first, second, stated, origin = _axes(columns, pair, bool(named))
+    notes = [note("axes-columns", origin)]
     weight = columns["weight"].values if "weight" in columns else np.ones(len(first))
     good = np.all([np.isfinite(values) & (values > 0) for values in (first, second, weight)], axis=0)
     if not good.any():
         raise InputError(f"No row has numbers above zero in both {cells.names[0]} and {cells.names[1]}.")
     if not good.all():
         notes.append(
-            f"Dropped {np.sum(~good):,} of {len(good):,} rows, where a value is blank, not a number or "
-            f"not above zero. The first is on line {cells.lines[np.argmin(good)]}."
+            note(
+                "rows-dropped",
+                f"Dropped {np.sum(~good):,} of {len(good):,} rows, where a value is blank, not a number or "
+                f"not above zero. The first is on line {cells.lines[np.argmin(good)]}.",
+            )
         )
     if "weight" in columns:
-        notes.append(f"Each outline counts in proportion to the column {columns['weight'].name}.")
+        notes.append(
+            note("weighted", f"Each outline counts in proportion to the column {columns['weight'].name}.")
+        )
     factor = scale or (units.ratio(stated, unit) if unit and units.parse(stated) else 1.0)
     if factor is None:
         raise InputError(f"The table is in {stated}. To have it in {unit}, give the factor with --scale.")
@@ -143,8 +149,8 @@ def _axes(
     if pair[0] == "area":
         with np.errstate(invalid="ignore", divide="ignore"):
             major = np.sqrt(4 / np.pi * first.values * second.values)
-            note = f"The axes are those of the ellipse with the given {used}."
-            return major, major / second.values, first.unit and units.side_of(first.unit), note
+            said = f"The axes are those of the ellipse with the given {used}."
+            return major, major / second.values, first.unit and units.side_of(first.unit), said
     factor = units.ratio(second.unit, first.unit) if first.unit and second.unit else 1.0
     if factor is None:
         raise InputError(

@@ -1,0 +1,1 @@
+"""The package measures itself: see __main__.py."""

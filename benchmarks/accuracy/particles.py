@@ -1,0 +1,108 @@
+"""Fits of outlines."""
+
+import numpy as np
+import peers
+from common import NAMED
+
+from unseen import particles
+
+from .harness import Figure, percent, slow
+from .public import public
+from .simulators import populations
+
+PAPER = {"length_mean": 0.2, "length_sd": 0.1, "aspect_mu": 0.85, "aspect_sigma": 0.1}
+CRAMER_RAO = np.array([0.00160, 0.00135, 0.00276, 0.00228])  # For those, from 4,000 outlines.
+
+
+def observe(rng, axes, noise=0):
+    return particles.Outlines(*(2 * populations.project(rng, axes, noise)).T)
+
+
+def errors(samples, truth, **model):
+    """Return (estimate, low, high) / truth - 1, each of shape (fit, quantity)."""
+    ends = ["estimate", "low", "high"]
+    rows = [particles.fit(outlines, **model).summary.loc[list(truth), ends] for outlines in samples]
+    return np.moveaxis(np.array(rows, float), 2, 0) / list(truth.values()) - 1
+
+
+def paper_case(effort):
+    """The paper's case, with named distributions and 4,000 outlines."""
+    rng = effort.rng()
+    samples = [observe(rng, populations.paper(rng, 4000) / 2) for _ in effort.seeds(30, 200)]
+    estimate, low, high = errors(samples, PAPER, **NAMED, orientation="isotropic")
+    in_bounds = np.array(list(PAPER.values())) / CRAMER_RAO
+    peer = ""
+    if effort.has_peer("pyabc"):
+        draws, weights = peers.pyabc_fit(samples[0]).get_distribution()
+        spread = np.sqrt(np.cov(draws[["mean", "sd", "mu", "sigma"]].T, aweights=weights).diagonal())
+        peer = f"pyABC {np.mean(spread / CRAMER_RAO):.2f}"
+    yield Figure(
+        "rms error over the Cramér-Rao bound", np.sqrt(np.mean((estimate * in_bounds) ** 2)), high=1.25
+    )
+    width = np.mean((high - low) * in_bounds) / 3.92
+    yield Figure("posterior sd over that bound", width, 0.85, 1.25, peer)
+    yield Figure("intervals that hold, %", percent((low < 0) & (high > 0)), 88, 99.5)
+
+
+def five_populations(effort):
+    """Five populations of unknown kind, with 4,000 noisy outlines."""
+    rng = effort.rng()
+    biases, inside = [], []
+    for population in populations.POPULATIONS.values():
+        truth = populations.truth(population(rng, 1_000_000))
+        samples = [observe(rng, population(rng, 4000), 0.002) for _ in effort.seeds(3, 20)]
+        estimate, low, high = errors(samples, truth, orientation="isotropic")
+        biases.append(100 * estimate.mean(axis=0))
+        inside.append((low < 0) & (high > 0))
+    worst = dict(zip(truth, np.abs(biases).max(axis=0), strict=True))
+    for quantity, limit in {"d32": 3, "mean_volume": 5, "mean_aspect": 3.5}.items():
+        yield Figure(f"worst bias of {quantity}, %", worst[quantity], high=limit)
+    yield Figure("intervals that hold, %", percent(inside), 85)
+
+
+def few_outlines(effort):
+    """The same populations, with few outlines."""
+    rng = effort.rng()
+    for count in (30, 100, 500):
+        inside = []
+        for population in populations.POPULATIONS.values():
+            truth = populations.truth(population(rng, 300_000))
+            samples = [observe(rng, population(rng, count), 0.002) for _ in effort.seeds(2, 16)]
+            _, low, high = errors(samples, truth, orientation="isotropic")
+            inside.append((low < 0) & (high > 0))
+        yield Figure(f"intervals that hold with {count}, %", percent(inside), 75)
+
+
+def rising_bubbles(effort):
+    """Rising bubbles, seen from the side."""
+    rng = effort.rng()
+    for degrees in (5, 30):
+        axes = populations.bubbles(rng, 4000)
+        outlines, angle = populations.project_rising(rng, axes, np.radians(degrees))
+        truth = {"d32": populations.truth(axes)["d32"]}
+        error = errors([particles.Outlines(*(2 * outlines).T, angle=angle)], truth)[0].item()
+        yield Figure(f"error of d32 at {degrees}° of tilt, %", 100 * error, -3, 3)
+
+
+def noisy_spheres(effort):
+    """Spheres whose noisy outlines have an aspect of 0.945."""
+    rng = effort.rng()
+    spheres = np.repeat(rng.lognormal(np.log(0.2), 0.35, (4000, 1)), 3, axis=1)
+    yield Figure(
+        "mean aspect", particles.fit(observe(rng, spheres, 0.006)).summary.estimate["mean_aspect"], 0.975
+    )
+
+
+@slow
+def real_sand(effort):
+    """Sand from micro-CT, projected."""
+    rng = effort.rng()
+    table = public("particles/truth3d/sand_hamburg.csv")
+    axes = np.loadtxt(table, delimiter=",", skiprows=1, usecols=(3, 4, 5), encoding="utf-8") / 2
+    truth = {name: populations.truth(axes)[name] for name in ("mean_volume", "mean_aspect")}
+    estimate = errors([observe(rng, axes) for _ in range(6)], truth, orientation="isotropic")[0]
+    for quantity, error in zip(truth, estimate.mean(axis=0), strict=True):
+        yield Figure(f"error of {quantity}, %", 100 * error, -3, 3)
+
+
+CASES = [paper_case, five_populations, few_outlines, rising_bubbles, noisy_spheres, real_sand]

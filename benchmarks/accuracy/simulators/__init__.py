@@ -1,0 +1,1 @@
+"""Simulators that share no code with the package, so that each checks the other."""

@@ -1,0 +1,1 @@
+"""The published method, and the matched filter."""

@@ -1,0 +1,1 @@
+"""Reflectivity and background, once the depths are known."""

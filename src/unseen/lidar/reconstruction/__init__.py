@@ -1,0 +1,1 @@
+"""The default methods: finding the surfaces."""

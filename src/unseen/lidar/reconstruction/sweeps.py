@@ -1,0 +1,155 @@
+"""Each pixel's rough depth, from four corner-to-corner sweeps of messages. It needs no starting guess.
+
+A pixel hears the geometric mean of its two upstream neighbours, weighs that by its own photons, and
+passes its belief on, a little blurred and with a small chance of a jump to any depth or to emptiness.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.kernels import kernel
+from ...core.threads import in_threads, spans, widened
+from ...core.types import Floats
+from ..model.likelihood import LEAST_LOG, log_likelihood, relative
+from ..model.window import Window
+
+DRIFT = (0.86, 0.063, 0.006, 0.001)  # The chance that a surface moves 0, 1, 2 or 3 labels between pixels.
+TILE_CELLS = 24_000_000  # Pixels times labels held at once.
+OVERLAP = 12  # Pixels. Messages fade within this.
+PEAK = 2  # Labels on each side of the best that belong to the same surface.
+
+
+@dataclass(frozen=True)
+class Rough:
+    delay: Floats
+    presence: Floats
+
+
+def locate(
+    window: Window, reflectivity: Floats, background: Floats, prior: Floats, empty: float, jump: float
+) -> Rough:
+    """Find the best label in each pixel. `prior` weighs the labels, and `empty` the lack of any surface."""
+    side = max(int(np.sqrt(TILE_CELLS / len(window.labels))) - 2 * OVERLAP, 2 * OVERLAP)
+    found = np.empty((*window.shape, 2), np.float32)
+    prior = (np.r_[prior / prior.sum(), empty] / (1 + empty)).astype(np.float32)
+    for tile_rows in spans(window.shape[0], side):
+        for tile_columns in spans(window.shape[1], side):
+            rows, inner_rows = widened(tile_rows, OVERLAP, window.shape[0])
+            columns, inner_columns = widened(tile_columns, OVERLAP, window.shape[1])
+            pixels = np.arange(rows.start, rows.stop)[:, None] * window.shape[1] + np.arange(
+                columns.start, columns.stop
+            )
+            tile = _tile(window, pixels, reflectivity, background, prior, jump)
+            found[tile_rows, tile_columns] = tile[inner_rows, inner_columns]
+    return Rough(*np.moveaxis(found, 2, 0).copy())
+
+
+def _tile(
+    window: Window, pixels: Floats, reflectivity: Floats, background: Floats, prior: Floats, jump: float
+) -> Floats:
+    likelihood, down, up = np.empty((3, *pixels.shape, len(window.labels)), np.float32)
+    nothing, down_empty, up_empty = np.empty((3, *pixels.shape), np.float32)
+    found = np.empty((*pixels.shape, 2), np.float32)
+    strips = spans(len(pixels), 1 + 300_000 // likelihood[0].size)
+
+    def weigh(rows: slice) -> None:
+        some, scores = pixels[rows].ravel(), likelihood[rows].reshape(-1, len(window.labels))
+        signal = reflectivity[some]
+        log_likelihood(window, some, signal, background[some], scores)
+        lead = signal.sum(axis=1) * window.alive[some] - relative(scores)
+        nothing[rows] = np.exp(lead.clip(LEAST_LOG, -LEAST_LOG)).reshape(-1, pixels.shape[1])
+
+    def pick(rows: slice) -> None:
+        volumes = likelihood[rows], down[rows], up[rows]
+        _pick(*volumes, nothing[rows], down_empty[rows] * up_empty[rows], prior, window.labels, found[rows])
+
+    in_threads(weigh, strips)
+    in_threads(
+        lambda way: _sweep(likelihood, nothing, prior, jump, *way),
+        [(True, down, down_empty), (False, up, up_empty)],
+    )
+    in_threads(pick, strips)
+    return found
+
+
+@kernel
+def _sweep(
+    likelihood: Floats,
+    nothing: Floats,
+    prior: Floats,
+    jump: float,
+    downward: bool,
+    heard: Floats,
+    heard_empty: Floats,
+) -> None:
+    """Sweep from both upper corners, or both lower. Leave the product of what each pixel heard."""
+    rows, columns, labels = likelihood.shape
+    sent = np.empty((2, columns, labels + 1), np.float32)
+    belief, leap = np.zeros(labels + 6, np.float32), prior * np.float32(jump)
+    inner = belief[3:]
+    for turn in range(rows):
+        y = turn if downward else rows - 1 - turn
+        for corner in range(2):
+            for place in range(columns):
+                x = columns - 1 - place if corner else place
+                # At the border, the one upstream neighbour speaks for both.
+                beside = sent[corner, place - 1] if place else sent[corner, 0] if turn else prior
+                out = sent[corner, place]
+                above = out if turn else beside
+                own, product = likelihood[y, x], heard[y, x]
+                for k in range(labels):
+                    inner[k] = np.sqrt(beside[k] * above[k])
+                total = np.float32(0)
+                for k in range(labels):
+                    product[k] = product[k] * inner[k] if corner else inner[k]
+                    inner[k] *= own[k]
+                    total += inner[k]
+                void = np.sqrt(beside[labels] * above[labels])
+                heard_empty[y, x] = heard_empty[y, x] * void if corner else void
+                scale = np.float32(1) / (total + void * nothing[y, x])
+                d0, d1 = scale * np.float32(DRIFT[0]), scale * np.float32(DRIFT[1])
+                d2, d3 = scale * np.float32(DRIFT[2]), scale * np.float32(DRIFT[3])
+                for k in range(labels):
+                    near = d0 * belief[k + 3] + d1 * (belief[k + 2] + belief[k + 4])
+                    out[k] = (
+                        leap[k]
+                        + near
+                        + d2 * (belief[k + 1] + belief[k + 5])
+                        + d3 * (belief[k] + belief[k + 6])
+                    )
+                out[labels] = leap[labels] + scale * void * nothing[y, x]
+
+
+@kernel
+def _pick(
+    likelihood: Floats,
+    down: Floats,
+    up: Floats,
+    nothing: Floats,
+    heard_empty: Floats,
+    prior: Floats,
+    delays: Floats,
+    found: Floats,
+) -> None:
+    rows, columns, labels = likelihood.shape
+    # Each of the four messages carries the prior of emptiness, and it should count once.
+    once = (labels * prior[labels]) ** -3 if prior[labels] > 0 else 0.0
+    belief = np.empty(labels, np.float32)
+    ranks = belief.view(np.int32)  # Positive floats sort as their bits do, and integer maxima vectorise.
+    for y in range(rows):
+        for x in range(columns):
+            own, first, second, total = likelihood[y, x], down[y, x], up[y, x], np.float32(0)
+            for k in range(labels):
+                belief[k] = own[k] * first[k] * second[k]
+                total += belief[k]
+            found[y, x, 1] = total / (total + nothing[y, x] * heard_empty[y, x] * once)
+            top, best, mass, moment = np.int32(0), 0, 1e-37, 0.0
+            for k in range(labels):
+                top = max(top, ranks[k])
+            while ranks[best] != top:
+                best += 1
+            for k in range(max(best - PEAK, 0), min(best + PEAK + 1, labels)):
+                if abs(delays[k] - delays[best]) <= PEAK:
+                    mass, moment = mass + belief[k], moment + belief[k] * (delays[k] - delays[best])
+            found[y, x, 0] = delays[best] + moment / mass

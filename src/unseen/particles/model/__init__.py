@@ -1,0 +1,1 @@
+"""The likelihood of outlines, and the priors on the particles behind them."""

@@ -1,0 +1,106 @@
+"""Measurement noise, as a blur of the counts of outlines.
+
+Noise is constant in pixels, so it matters most to small outlines. It is Gaussian on the mean axis, and
+Rician on half the gap between the axes: that is why circles are measured as ellipses.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import i0e, ive, ndtr
+
+from ...core.kernels import kernel
+from ...core.types import Floats
+from .bins import ELONGATIONS, Bins
+
+FINER = 2  # Noise-free outlines are counted in cells this much finer than the measured ones.
+LEVELS = np.linspace(np.log(2e-5), np.log(0.4), 44)  # Of log(noise on the mean axis / mean axis).
+MOST_ROWS = 6  # How far along the sizes noise can carry an outline.
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Tables of the blur at a ladder of noise levels. Between rungs it is interpolated."""
+
+    log_size: Floats
+    across_shapes: Floats  # (level, fine cell, cell)
+    across_sizes: Floats  # (level, offset)
+
+    @classmethod
+    def for_bins(cls, bins: Bins) -> "Camera":
+        sd = np.exp(LEVELS)[:, None, None]
+        edges = np.linspace(0, bins.most_elongated, FINER * ELONGATIONS + 1) ** 2
+        middles = (edges[1:] + edges[:-1]) / 2
+        true, seen = middles[:, None], middles
+        # A Rice law is a normal one times a slowly varying factor, so narrow laws are not missed.
+        normal = np.diff(ndtr((edges - true) / sd), axis=2)
+        rice = normal * np.sqrt(2 * np.pi) * seen / sd * i0e(seen * true / sd**2)
+        rice[..., -1] += ndtr((true - edges[-1]) / sd)[..., 0]
+        shapes = rice.reshape(len(LEVELS), len(middles), ELONGATIONS, FINER).sum(axis=3)
+        # The discrete analogue of a Gaussian has the right variance even when narrower than a bin.
+        sizes = ive(np.arange(-MOST_ROWS, MOST_ROWS + 1), np.minimum(sd[:, 0] / bins.step, MOST_ROWS) ** 2)
+        tables = (
+            np.where(t > 1e-9, t / t.sum(axis=-1, keepdims=True), 0).astype(np.float32)
+            for t in (shapes, sizes)
+        )
+        return cls(bins.log_size, *tables)
+
+    def blur(self, ideal: Floats, log_noise: Floats) -> tuple[Floats, Floats]:
+        """Return measured counts, shape (draw, size, cell), and their slope in the log of the noise."""
+        measured, slope = np.zeros((2, *ideal.shape[:2], ELONGATIONS), np.float32)
+        _blur(ideal, self._rungs(log_noise), self.across_shapes, self.across_sizes, measured, slope)
+        return measured, slope / np.float32(LEVELS[1] - LEVELS[0])
+
+    def pull_back(self, gradient: Floats, log_noise: Floats) -> Floats:
+        """Carry a gradient in the measured counts back to the noise-free ones."""
+        ideal = np.zeros((*gradient.shape[:2], FINER * ELONGATIONS), np.float32)
+        _pull_back(gradient, self._rungs(log_noise), self.across_shapes, self.across_sizes, ideal)
+        return ideal
+
+    def _rungs(self, log_noise: Floats) -> Floats:
+        level = log_noise[:, None] - np.log(2) / 2 - self.log_size
+        return np.asarray(np.interp(level, LEVELS, np.arange(len(LEVELS))).clip(max=len(LEVELS) - 1.001))
+
+
+@kernel
+def _blur(
+    ideal: Floats, rungs: Floats, shapes: Floats, sizes: Floats, measured: Floats, slope: Floats
+) -> None:
+    _, rows, cells = measured.shape
+    mixed = np.empty(cells, np.float32)
+    for draw in range(len(ideal)):
+        for row in range(rows):
+            for side in range(2):
+                level = int(rungs[draw, row]) + side
+                share, sign = np.float32(1 - abs(rungs[draw, row] - level)), np.float32(2 * side - 1)
+                if rungs[draw, row] <= 0 or rungs[draw, row] > len(sizes) - 1.002:  # Off the ladder.
+                    sign = np.float32(0)
+                np.dot(ideal[draw, row], shapes[level], mixed)
+                for offset in range(sizes.shape[1]):
+                    weight = sizes[level, offset]
+                    if weight > 0:
+                        to = min(max(row + offset - MOST_ROWS, 0), rows - 1)
+                        for cell in range(cells):
+                            measured[draw, to, cell] += share * weight * mixed[cell]
+                            slope[draw, to, cell] += sign * weight * mixed[cell]
+
+
+@kernel
+def _pull_back(gradient: Floats, rungs: Floats, shapes: Floats, sizes: Floats, ideal: Floats) -> None:
+    _, rows, cells = gradient.shape
+    mixed, spread = np.empty(cells, np.float32), np.empty(ideal.shape[2], np.float32)
+    for draw in range(len(ideal)):
+        for row in range(rows):
+            for side in range(2):
+                level = int(rungs[draw, row]) + side
+                share = np.float32(1 - abs(rungs[draw, row] - level))
+                mixed[:] = 0
+                for offset in range(sizes.shape[1]):
+                    weight = sizes[level, offset]
+                    if weight > 0:
+                        to = min(max(row + offset - MOST_ROWS, 0), rows - 1)
+                        for cell in range(cells):
+                            mixed[cell] += share * weight * gradient[draw, to, cell]
+                np.dot(shapes[level], mixed, spread)
+                for cell in range(len(spread)):
+                    ideal[draw, row, cell] += spread[cell]

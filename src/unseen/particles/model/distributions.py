@@ -1,0 +1,108 @@
+"""Named laws of length and of aspect. Each has two parameters: a centre and a spread."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln
+
+from ...core.errors import InputError, check_choice
+from ...core.types import Floats
+
+Distribution = Callable[[Floats, Floats, Floats], Floats]
+"""log_density(x, centre, spread), up to a constant. It must broadcast its arguments, as NumPy does."""
+
+PARAMETERS = ("length_mean", "length_sd", "aspect_mu", "aspect_sigma")
+LOG_ZERO = -1e30
+
+
+def gamma(length: Floats, mean: Floats, sd: Floats) -> Floats:
+    shape = (mean / sd) ** 2
+    return np.asarray((shape - 1) * np.log(length) - shape / mean * length)
+
+
+def lognormal(length: Floats, mean: Floats, sd: Floats) -> Floats:
+    variance = np.log1p((sd / mean) ** 2)
+    log_length = np.log(length)
+    return np.asarray(-((log_length - np.log(mean) + variance / 2) ** 2) / (2 * variance) - log_length)
+
+
+_SHAPES = np.geomspace(1e4, 0.1, 2000)
+_LOG_VARIATIONS = np.log(np.expm1(gammaln(1 + 2 / _SHAPES) - 2 * gammaln(1 + 1 / _SHAPES))) / 2
+
+
+def weibull(length: Floats, mean: Floats, sd: Floats) -> Floats:
+    # The shape has no closed form in the mean and sd, so it is read from a table.
+    shape = np.exp(np.interp(np.log(sd / mean), _LOG_VARIATIONS, np.log(_SHAPES)))
+    log_scaled = np.log(length / mean) + gammaln(1 + 1 / shape)
+    return np.asarray((shape - 1) * log_scaled - np.exp(np.minimum(shape * log_scaled, 50)))
+
+
+def truncnorm(aspect: Floats, mu: Floats, sigma: Floats) -> Floats:
+    """mu and sigma are those of the normal law before it is cut to the range of aspects."""
+    return np.asarray(-(((aspect - mu) / sigma) ** 2) / 2)
+
+
+def beta_on(low: float, high: float) -> Distribution:
+    """Return the beta law stretched over a range, by its mean and standard deviation."""
+
+    def beta(aspect: Floats, mu: Floats, sigma: Floats) -> Floats:
+        x, mean = (aspect - low) / (high - low), (mu - low) / (high - low)
+        total = np.maximum(mean * (1 - mean) * ((high - low) / sigma) ** 2 - 1, 1e-3)
+        return (mean * total - 1) * np.log(x) + ((1 - mean) * total - 1) * np.log1p(-x)
+
+    return beta
+
+
+SIZE_LAWS: dict[str, Distribution] = {"gamma": gamma, "lognormal": lognormal, "weibull": weibull}
+ASPECT_LAWS = ("truncnorm", "beta")
+
+
+def size_law(law: str | Distribution) -> Distribution:
+    if callable(law):
+        return law
+    check_choice("size", law, SIZE_LAWS)
+    return SIZE_LAWS[law]
+
+
+def aspect_law(law: str | Distribution, aspect_range: tuple[float, float]) -> Distribution:
+    if callable(law):
+        return law
+    check_choice("aspect", law, ASPECT_LAWS)
+    return truncnorm if law == "truncnorm" else beta_on(*aspect_range)
+
+
+def check_aspect_range(aspect_range: tuple[float, float]) -> None:
+    if np.shape(aspect_range) != (2,) or not 0 < aspect_range[0] < aspect_range[1] <= 1:
+        raise InputError(f"aspect_range is {aspect_range}; it must be (low, high) with 0 < low < high <= 1.")
+
+
+def log_density(law: Distribution, x: Floats, centre: Floats, spread: Floats) -> Floats:
+    """Evaluate a law, which may be the user's, with the impossible made finite."""
+    return np.fmax(law(x, centre, spread), LOG_ZERO)
+
+
+def normalised(log_mass: Floats, axis: int | tuple[int, ...] = -1) -> Floats:
+    """Return masses that sum to 1. Subtracting the largest first keeps far tails from underflowing."""
+    mass = np.exp(np.maximum(log_mass - log_mass.max(axis, keepdims=True), -60))
+    return np.asarray(mass / mass.sum(axis, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Tabulated:
+    """A law on narrow cells. A table can be drawn from, whatever its law."""
+
+    law: Distribution
+    edges: Floats
+
+    def mass(self, centre: Floats, spread: Floats) -> Floats:
+        """Return each cell's probability, a row for each pair of parameters."""
+        middles = (self.edges[1:] + self.edges[:-1]) / 2
+        density = log_density(self.law, middles, centre[:, None], spread[:, None])
+        return normalised(density + np.log(np.diff(self.edges)))
+
+    def draw(self, rng: np.random.Generator, centre: float, spread: float, count: int) -> Floats:
+        cumulative = np.cumulative_sum(
+            self.mass(np.array([centre]), np.array([spread]))[0], include_initial=True
+        )
+        return np.asarray(np.interp(rng.random(count), cumulative, self.edges))

@@ -1,0 +1,1 @@
+"""Following frequencies through messy or long recordings."""
