@@ -136,7 +136,7 @@ def test_refusals(options, cause):
 @pytest.mark.parametrize("share", [0.1, 0.6])
 @pytest.mark.parametrize("unthinned", [0, 10**6])
 def test_scattered_gaps_leave_the_amplitude_alone(rng, monkeypatch, band, share, unthinned):
-    monkeypatch.setattr("unseen.ridges.baseband.UNTHINNED", unthinned)
+    monkeypatch.setattr("unseen.ridges.timefreq.baseband.UNTHINNED", unthinned)
     samples = np.ma.masked_array(
         np.cos(2 * np.pi * 83 * TIME) + 0.1 * rng.normal(size=1000), rng.random(1000) < share
     )

@@ -53,9 +53,13 @@ def _planes(series: Any) -> Iterator[Samples]:
 
 
 def _is_plain_stack(series: Any) -> bool:
-    """Told nothing, tifffile calls a stack's frames channels. ImageJ gives true channels display ranges."""
+    """Told nothing, tifffile calls a stack's frames channels.
+
+    True channels have display ranges, if ImageJ saved them, or else are a few that make a composite.
+    """
     stated = series.parent.imagej_metadata or {}
-    return series.axes == "CYX" and stated.get("mode") == "grayscale" and "Ranges" not in stated
+    is_composite = stated.get("mode") != "grayscale" and stated.get("channels", 0) <= 4
+    return series.axes == "CYX" and "Ranges" not in stated and not is_composite
 
 
 def _shown(stored: Samples, page: Any, is_imagej: bool) -> Samples:

@@ -22,7 +22,7 @@ def video_frames(path: Path) -> Iterator[Frame]:
     # A file may be a playlist in disguise. It must not reach for any other file or address.
     with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
         stream = container.streams.video[0]
-        check_limit("pixels in a frame", stream.width * stream.height)
+        check_limit("pixels in a frame", stream.codec_context.width * stream.codec_context.height)
         shape = (float(stream.sample_aspect_ratio or 1), 1.0)
         packets = 0
         for packet in container.demux(stream):

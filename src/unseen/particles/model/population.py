@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from ...core.types import Floats
 from .distributions import Distribution, log_density
 from .projection import Body, unit_axes
 
 PERCENTILES = (10, 50, 90)
+RESOLVED = 0.08  # A peak whose highest node holds no more than this is wide enough for the grid.
 
 
 @dataclass(frozen=True)
@@ -83,4 +85,6 @@ class Grid:
         cumulative = mass.cumsum(axis=1)
         draw, node = np.arange(len(mass)), np.argmax(cumulative >= percent / 100, axis=1)
         beyond = (cumulative[draw, node] - percent / 100) / mass[draw, node]
-        return np.asarray(np.exp(self.log_size[node] + self.step * (0.5 - beyond)))
+        # Where one node holds much of the mass, the grid cannot place a percentile within it. Admit that.
+        blur = np.maximum(mass[draw, node] - RESOLVED, 0) * ndtri((0.5 + draw * 0.6180339887) % 1)
+        return np.asarray(np.exp(self.log_size[node] + self.step * (0.5 - beyond + blur)))
