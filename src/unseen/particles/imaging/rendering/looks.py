@@ -1,0 +1,183 @@
+"""How each kind of instrument lights a scene. Each look returns linear light, and what owns each pixel."""
+
+import numpy as np
+from scipy import ndimage
+
+from ....core.types import Floats, Ints
+from .chance import Chance
+from .scenes import Scene
+from .surfaces import PROFILE_POINTS, Surfaces, rasterise
+
+INWARD = np.linspace(0, 1, PROFILE_POINTS)
+DOME = np.sqrt(INWARD * (2 - INWARD))
+Lit = tuple[Floats, Surfaces]
+
+
+def transmission(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
+    """Particles that absorb on a grainy film, or else glow: electron transmission, and fluorescence."""
+    count = len(scene.radius)
+    flatness = chance.uniform(0, 1)
+    profile = flatness + (1 - flatness) * DOME
+    inner = np.clip((INWARD - chance.uniform(0.15, 0.8)) * 10, 0, 1)
+    kind = chance.one_of(solid=7, hollow=1.3, cored=1.7)
+    profile = (
+        profile
+        * {
+            "solid": 1,
+            "hollow": 1 - chance.uniform(0.3, 1) * inner,
+            "cored": 1 + chance.scale(0.4, 5) * inner,
+        }[kind]
+    )
+    density = chance.scale(0.2, 0.8 if kind == "cored" else 3) * np.exp(
+        chance.scale(0.03, 0.5) * chance.normal(size=(count, 1))
+    )
+    surfaces = _shadows(scene, side, density * profile, np.full(count, 0.3))
+    # A crystal's faults and bends show as bands within it.
+    bands = _each_its_own(chance, chance.texture(side, 1.5, 2 + 2 * radius), surfaces.owner)
+    depth = surfaces.absorbed * np.exp(chance.scale(0.02, 0.5) * bands)
+    depth += (
+        chance.scale(0.005, 0.12)
+        * chance.texture(side, 1.5, 3 + radius / 2)
+        * min(density.mean() if count else 1, 1)
+    )
+    if chance.happens(0.3):  # Stains, and the residue in which particles dry.
+        depth += chance.scale(0.05, 0.5) * np.tanh(
+            2 * chance.field(side, chance.scale(4, 15) * radius) + chance.normal()
+        )
+    light = np.exp(-depth)
+    if chance.happens(0.35):  # Fresnel's fringe, or a publisher's sharpening.
+        light += chance.uniform(0.2, 1.5) * (light - _blurred(light, chance.scale(1.5, 3 + radius / 5)))
+    return (light.max() + 0.05 - light if chance.happens(0.15) else light), surfaces
+
+
+def backlit(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
+    """Shadows of bubbles, drops and grains, some out of focus, or plain silhouettes of either sign."""
+    count = len(scene.radius)
+    opacity = chance.uniform(0.45, 0.99) * np.ones((count, PROFILE_POINTS))
+    if chance.happens(0.55):  # Light passes through the middle of a bubble.
+        spot = chance.uniform(0.12, 0.93) ** np.exp(chance.normal(0, 0.1, (count, 1)))
+        opacity *= 1 - chance.uniform(0.5, 1.2) * np.exp(-(((1 - INWARD) / spot) ** chance.scale(3, 40)))
+    defocus = 0.3 + chance.happens(0.4) * radius * chance.scale(0.03, 0.3) * chance.random(count) ** 3
+    surfaces = _shadows(scene, side, -np.log1p(-opacity), defocus)
+    light = np.exp(-surfaces.absorbed + chance.scale(0.002, 0.04) * chance.texture(side, 2, 60))
+    return (1.1 - np.minimum(light, 1.1) if chance.happens(0.2) else light), surfaces
+
+
+def scanning(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
+    """Secondary electrons: edges and slopes are bright, and hollows dark."""
+    surfaces = _solids(chance, scene, side)
+    is_particle = surfaces.owner > 0
+    rough_ground = (
+        chance.scale(0.02, 1) * chance.happens(0.4) * (1 + radius / 10) * _rough_ground(chance, side, radius)
+    )
+    skin = chance.scale(0.004, 0.09) * radius * chance.texture(side, 1.5, 2 + radius / 2)
+    down, across = np.gradient(_blurred(np.where(is_particle, surfaces.height + skin, rough_ground), 0.6))
+    steepness = np.sqrt(1 + down**2 + across**2)
+    toward = np.exp(2j * np.pi * chance.random())
+    light = 1 + chance.uniform(0, 0.7) * (across * toward.real + down * toward.imag) / steepness
+    light += chance.uniform(-0.6, 1.2) * (1 - 1 / steepness)
+    rim = chance.happens(0.55) * chance.scale(0.1, 1.5)
+    light += rim * is_particle * np.exp(-surfaces.inset / chance.scale(0.7, 1.5 + radius / 4))
+    ground = chance.scale(0.05, 0.75) if chance.happens(0.7) else chance.uniform(0.7, 1.05 + rim / 3)
+    albedo = np.exp(chance.scale(0.02, 0.25) * chance.normal(size=len(scene.radius)))
+    albedo *= np.exp(-chance.uniform(0, 0.4) * (scene.altitude.max(initial=0) - scene.altitude) / radius)
+    light *= np.r_[ground, albedo].astype(np.float32)[surfaces.owner] * _openness(
+        chance, surfaces.height, radius, toward
+    )
+    light *= np.exp(chance.scale(0.005, 0.12) * chance.texture(side, 1.5, 4 * radius))
+    return light, surfaces
+
+
+def stones(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
+    """Coloured grains or seeds in daylight, bedded in sand or laid on a sheet."""
+    surfaces = _solids(chance, scene, side)
+    is_particle = surfaces.owner > 0
+    is_bed = chance.happens(0.8)
+    count = len(scene.radius)
+    ground = is_bed * chance.scale(0.3, 2.2) * _rough_ground(chance, side, radius)
+    skin = chance.scale(0.02, 0.22) * chance.field(side, chance.scale(1.5, 5)) + chance.scale(
+        0.1, 1.2
+    ) * chance.field(side, chance.scale(8, 30))
+    # A stone stands on the ground, or is sunk in it.
+    lift = np.r_[0, chance.uniform(0, 0.3) * scene.radius * chance.random(count)][surfaces.owner]
+    height = np.where(
+        is_particle, chance.uniform(0.35, 1) * surfaces.height + skin + lift + _blurred(ground, 4), ground
+    )
+    down, across = np.gradient(_blurred(height, 0.6))
+    toward = np.exp(2j * np.pi * chance.random())
+    slant = chance.uniform(0.2, 1.5)
+    facing = (1 + slant * (across * toward.real + down * toward.imag)) / np.sqrt(
+        (1 + down**2 + across**2) * (1 + slant**2)
+    )
+    sky = chance.uniform(0.1, 0.65)
+    light = (sky + (1 - sky) * facing.clip(0)) * _openness(chance, height, radius, toward)
+    light *= _openness(chance, height, 3 * radius, toward)
+    light += chance.happens(0.2) * chance.uniform(0, 0.7) * facing.clip(0) ** 40 * is_particle
+    own = chance.uniform(0.15, 0.55) if is_bed else chance.scale(0.03, 0.4)
+    colours = chance.normal(0, own, (count + 1, 1)) + own * chance.uniform(0.1, 0.45) * _hues(
+        chance, count + 1
+    )
+    colours[0] = chance.normal(-0.15, 0.25 if is_bed else 1.1) + (0.15 if is_bed else 0.7) * _hues(chance, 1)
+    marbling = (
+        chance.texture(side, 4, 40)
+        + 0.7 * chance.field(side, chance.scale(2, 8))
+        + 0.5 * chance.field(side, 1.5)
+    )
+    marbling = _each_its_own(chance, marbling, surfaces.owner)
+    marbling *= (chance.scale(0.04, 0.16) * np.exp(chance.normal(0, 0.5, count + 1)))[surfaces.owner]
+    sand = chance.scale(0.06, 0.35) * chance.texture(side, 1.5, 5) + chance.scale(0.06, 0.3) * chance.texture(
+        side, 4, 40
+    )
+    markings = np.where(is_particle, marbling, sand * (1 if is_bed else chance.scale(0.02, 0.4)))[..., None]
+    tint = chance.scale(0.005, 0.07) * chance.field(side, chance.scale(4, 50))[..., None] * _hues(chance, 1)
+    # Soil coats some stones, and creeps over their edges.
+    coated = chance.happens(0.5) * is_bed * (0.3 + 0.4 * chance.field(side, chance.scale(4, 20))).clip(0, 1)
+    coated = (coated * np.exp(-surfaces.inset / chance.scale(1.5, 10)))[..., None]
+    paint = coated * colours[0] + (1 - coated) * colours[surfaces.owner]
+    return light[..., None] * np.exp(paint + markings + tint), surfaces
+
+
+LOOKS = {"transmission": transmission, "backlit": backlit, "scanning": scanning, "stones": stones}
+
+
+def _shadows(scene: Scene, side: int, absorption: Floats, defocus: Floats) -> Surfaces:
+    """Where round shadows overlap, a pixel belongs to the one that it lies deepest in. Rods lie across."""
+    is_long = abs(scene.spine) > scene.radius
+    level = scene._replace(altitude=is_long * scene.radius * np.arange(len(is_long)))
+    return rasterise(level, side, relief=DOME, bevel=0.0, absorption=absorption, defocus=defocus)
+
+
+def _each_its_own(chance: Chance, texture: Floats, owner: Ints) -> Floats:
+    """Give each particle its own part of a texture, so that no marking runs on into its neighbour."""
+    shift = chance.integers(texture.size, size=owner.max() + 1)[owner]
+    return np.asarray(texture.take(np.arange(texture.size).reshape(texture.shape) + shift, mode="wrap"))
+
+
+def _solids(chance: Chance, scene: Scene, side: int) -> Surfaces:
+    rounded = np.minimum(INWARD / (1 if chance.happens(0.55) else chance.scale(0.15, 1)), 1)
+    relief = chance.uniform(0.5, 1) * np.sqrt(rounded * (2 - rounded))
+    bevel = chance.happens(0.25) * chance.random()
+    unused = np.zeros((len(scene.radius), PROFILE_POINTS))
+    return rasterise(scene, side, relief=relief, bevel=bevel, absorption=unused, defocus=unused[:, 0] + 0.3)
+
+
+def _rough_ground(chance: Chance, side: int, radius: float) -> Floats:
+    lumps = chance.scale(0.5, 3) * chance.texture(side, 1 + radius, 6 * radius)
+    return np.asarray(0.6 * chance.texture(side, 1.5, 2 + radius / 3) + lumps)
+
+
+def _openness(chance: Chance, height: Floats, radius: float, toward: complex) -> Floats:
+    """Return the share of the light that is not blocked by higher things nearby."""
+    reach = chance.scale(1, 2 + radius / 2)
+    offset = toward * reach * chance.uniform(0, 1.2)
+    around = ndimage.shift(_blurred(height, reach), (-offset.imag, -offset.real), order=0, mode="nearest")
+    return np.asarray(1 - chance.uniform(0, 0.9) * np.tanh(np.maximum(around - height, 0) / reach))
+
+
+def _hues(chance: Chance, count: int) -> Floats:
+    """Natural colours vary mostly between warm and cool."""
+    return np.asarray(chance.normal(size=(count, 2)) @ [[1, 0.1, -1], [0.2, -0.4, 0.2]], np.float32)
+
+
+def _blurred(image: Floats, sd: float) -> Floats:
+    return np.asarray(ndimage.gaussian_filter(image, sd, truncate=2.5))

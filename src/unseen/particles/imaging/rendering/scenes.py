@@ -1,0 +1,188 @@
+"""Which particles there are, and where they lie. A point is the complex number x + iy."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ....core.kernels import kernel
+from ....core.types import Floats, Samples
+from .chance import Chance
+
+CORNERS = 32  # Of each outline.
+MOST_PARTICLES = 1500  # A unit of cost.
+
+
+class Scene(NamedTuple):
+    """Particles, a row each."""
+
+    centre: Samples
+    corners: Samples  # (particle, corner), about the centre.
+    spine: Samples  # From the centre to one end of the segment along which it is thickest.
+    radius: Floats  # Half its width.
+    altitude: Floats  # Above the ground.
+
+
+def draw_scene(chance: Chance, side: int, radius: float, look: str) -> Scene:
+    """Return particles whose half-widths are about `radius`, as they occur with some look."""
+    odds = {
+        "backlit": {"round": 8, "lumpy": 1, "faceted": 0.5, "boxy": 0.5},
+        "stones": {"round": 1.5, "lumpy": 3, "pebble": 6, "faceted": 1},
+    }.get(look, {"round": 4.5, "lumpy": 1.5, "pebble": 1.5, "faceted": 1.5, "boxy": 1.5, "ragged": 0.5})
+    kinds = [chance.one_of(**odds) for _ in range(2 if chance.happens(0.25) else 1)]
+    is_rod = look != "stones" and chance.happens(0.13)
+    elongation = chance.scale(2, 14) if is_rod else chance.scale(1.01, 2.2) if chance.happens(0.55) else 1.03
+    if is_rod:
+        kinds = [chance.one_of(boxy=2, capsule=3, round=1)]
+        radius /= elongation**0.3
+    spread = (
+        chance.uniform(0.3, 0.75) if look == "stones" and chance.happens(0.8) else chance.scale(0.04, 0.5)
+    )
+    layout = chance.one_of(
+        scattered=3.5, clustered=3.5, piled=1.5, packed=1.2 * (look not in ("backlit", "stones"))
+    )
+    cover = {"scattered": chance.scale(0.01, 0.9), "clustered": chance.scale(0.05, 0.9)}.get(
+        layout, chance.uniform(0.5, 2)
+    )
+    if look == "stones" and spread > 0.3:
+        cover = chance.uniform(0.4, 1.2)
+        layout = "scattered"
+        elongation = chance.uniform(1.3, 1.9)
+    count = int(
+        min(cover * side**2 / (3 * radius**2 * elongation * np.exp(2 * spread**2)) + 2, MOST_PARTICLES)
+    )
+    heading = np.exp(2j * np.pi * chance.random(count))
+    if layout == "packed":
+        centre, heading = _lattice(chance, side, radius, elongation, kinds[0])
+        count, spread = len(centre), chance.scale(0.01, 0.07)
+    radii = np.sort(radius * np.exp(spread * chance.normal(size=count).clip(-2.5, 3.2)))[::-1]
+    stretch = elongation ** chance.normal(
+        1, 0.04 if layout == "packed" else 0.15 if is_rod else 0.45, count
+    ).clip(0, 1.8)
+    corners = np.array([_outlines(chance, kind, stretch) for kind in kinds])
+    corners = corners[chance.integers(len(kinds), size=count), np.arange(count)] * (radii * heading)[:, None]
+    spine = radii * (stretch - 1) * heading
+    altitude = np.zeros(count)
+    if layout != "packed":
+        if layout == "piled":
+            nearest = chance.uniform(0.35, 0.8)
+            altitude = chance.uniform(0, 3) * radius * chance.random(count)
+        elif (look == "backlit" or (is_rod and chance.happens(0.4))) and layout == "scattered":
+            nearest = chance.uniform(-0.2, 0.6)
+            altitude = is_rod * radius * np.arange(count) / count * 4
+        elif look == "stones":
+            nearest = chance.uniform(0.8, 1.1)
+        else:
+            nearest = chance.uniform(0.75, 1.15) if chance.happens(0.8) else chance.scale(1.1, 2.5)
+        clinging = {
+            "scattered": 0.0,
+            "clustered": 1 - chance.scale(0.01, 0.6),
+            "piled": chance.choice([0, 0.98]),
+        }[layout]
+        centre = _placed(
+            np.random.Generator(chance.bit_generator), side, radii, spine, nearest, float(clinging)
+        )
+    kept = centre.real > -side
+    return Scene(centre[kept], corners[kept], spine[kept], radii[kept], altitude[kept])
+
+
+def _outlines(chance: Chance, kind: str, stretch: Floats) -> Samples:
+    """Return outlines of half-width about 1 and half-length `stretch`, along the x axis."""
+    count = len(stretch)
+    angle = np.arange(CORNERS) * 2 * np.pi / CORNERS + np.pi / CORNERS * (kind == "capsule")
+    reach = np.ones((count, CORNERS))
+    if kind == "capsule":
+        return np.asarray(np.exp(1j * angle) + np.sign(np.cos(angle)) * (stretch[:, None] - 1))
+    if kind == "boxy":
+        power = chance.scale(2.8, 30)
+        reach *= (abs(np.cos(angle)) ** power + abs(np.sin(angle)) ** power) ** (-1 / power)
+        reach *= 1 - chance.happens(0.2) * chance.uniform(0, 0.15) * np.cos(4 * angle)  # Hollow faces.
+    if kind == "faceted":  # The intersection of half-planes, whose directions are regular or not.
+        faces = chance.choice([3, 4, 5, 6, 6, 7, 8])
+        disorder = chance.scale(0.03, 0.3)
+        normal = (
+            (np.arange(faces) + disorder * chance.normal(size=(count, faces)).clip(-1, 1)) * 2 * np.pi / faces
+        )
+        normal += 2 * np.pi * chance.random((count, 1))
+        distance = np.exp(disorder / 2 * chance.normal(size=(count, faces, 1)))
+        reach = 1 / np.maximum((np.cos(angle - normal[..., None]) / distance).max(axis=1), 0.55)
+    waves = np.arange(2.0, 11)
+    roughness, decay = {"lumpy": (0.16, 1.3), "pebble": (0.25, 2), "ragged": (0.12, 0.5)}.get(
+        kind, (0.02, 1.5)
+    )
+    sizes = (
+        roughness
+        * chance.uniform(0.3, 1.3)
+        * waves**-decay
+        * chance.normal(size=(count, len(waves), 2)).view(complex)[..., 0]
+    )
+    points = reach * np.exp((sizes @ np.exp(1j * waves[:, None] * angle)).real + 1j * angle)
+    return np.asarray(stretch[:, None] * points.real + 1j * points.imag)
+
+
+def _lattice(
+    chance: Chance, side: int, radius: float, elongation: float, kind: str
+) -> tuple[Samples, Samples]:
+    """Return the centres and headings of particles packed in rows, with some missing."""
+    pitch = 2 * radius * chance.uniform(0.93, 1.25)
+    reach = min(int(side / pitch) + 2, 30)
+    column, row = np.mgrid[-reach:reach, -reach:reach].reshape(2, -1)
+    is_square = kind == "boxy" or elongation > 2
+    place = (column + (chance.uniform(0, 0.2) if is_square else 0.5) * row) * elongation + 1j * row * (
+        1 if is_square else 0.866
+    )
+    place += chance.scale(0.005, 0.07) * chance.normal(size=(len(place), 2)).view(complex)[:, 0]
+    turn = np.exp(2j * np.pi * chance.random())
+    centre = pitch * turn * place + side * complex(*chance.uniform(0.3, 0.7, 2))
+    off_centre = centre - side / 2 * (1 + 1j)
+    is_there = (np.maximum(abs(off_centre.real), abs(off_centre.imag)) < side / 2 + pitch) & (
+        chance.random(len(centre)) > chance.scale(0.003, 0.3)
+    )
+    if chance.happens(0.4):  # An island.
+        is_there &= abs(off_centre) < pitch + side * chance.uniform(0.2, 0.6)
+    return centre[is_there], turn * np.exp(1j * chance.normal(0, 0.06 / elongation, is_there.sum()))
+
+
+@kernel
+def _placed(
+    rng: np.random.Generator, side: int, radius: Floats, spine: Samples, nearest: float, clinging: float
+) -> Samples:
+    """Place each particle in turn, anywhere or against an earlier one. One that finds no room goes far away.
+
+    Two may come as near as `nearest` times the sum of their radii.
+    """
+    centre = np.full(len(radius), -9.0 * side + 0j)
+    for new in range(len(radius)):
+        clings = new > 0 and rng.random() < clinging
+        for _ in range(25):
+            place = side * complex(1.1 * rng.random() - 0.05, 1.1 * rng.random() - 0.05)
+            if clings:
+                host = int(new * rng.random())
+                gap = (radius[host] + radius[new]) * (nearest + 0.12 * rng.random())
+                place = (
+                    centre[host] + spine[host] * (2 * rng.random() - 1) + spine[new] * (2 * rng.random() - 1)
+                )
+                place += gap * np.exp(2j * np.pi * rng.random())
+            is_free = max(abs(place.real - side / 2), abs(place.imag - side / 2)) < 0.6 * side
+            for old in range(new if is_free else 0):
+                apart, least = place - centre[old], nearest * (radius[old] + radius[new])
+                if (
+                    apart.real**2 + apart.imag**2
+                    < (
+                        least
+                        + abs(spine[old].real)
+                        + abs(spine[old].imag)
+                        + abs(spine[new].real)
+                        + abs(spine[new].imag)
+                    )
+                    ** 2
+                ):
+                    for along in (-1.0, -0.5, 0.0, 0.5, 1.0):
+                        point = apart + along * spine[new]
+                        share = (point * spine[old].conjugate()).real / (abs(spine[old]) ** 2 + 1e-9)
+                        is_free &= abs(point - min(max(share, -1.0), 1.0) * spine[old]) >= least
+                if not is_free:
+                    break
+            if is_free:
+                centre[new] = place
+                break
+    return centre

@@ -1,0 +1,102 @@
+"""Train the network that finds particles, on pictures drawn as it goes. It sees no real picture.
+
+python training/particles.py CHECKPOINT [STEPS]
+
+The weights are written beside the checkpoint. They ship as src/unseen/particles/imaging/network.onnx.
+"""
+
+import sys
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from fitting import Convolution, train, write_onnx
+from torch import nn
+from torch.nn import functional
+
+from unseen.particles.imaging.network import as_planes, depth_of
+from unseen.particles.imaging.rendering import draw
+
+STEPS = 20_000
+BATCH = 6
+SIDE = 128  # Cut from a drawing of 160.
+POOL = 3000  # The latest drawings, from which batches are taken. Each step adds one.
+FIRST_SEED = 10**6  # Lower seeds are held out, for the tests and the benchmarks.
+
+
+class UNet(nn.Module):
+    def __init__(self, widths=(32, 48, 80, 128)):
+        super().__init__()
+        first, *_, last = widths
+        self.stem = nn.Sequential(Convolution(3, 16, (4, 4), 2), Convolution(16, first))
+        self.down = nn.ModuleList(
+            Convolution(a, b, stride=2) for a, b in zip(widths, widths[1:], strict=False)
+        )
+        self.deepen = nn.ModuleList(Convolution(width, width) for width in widths[1:])
+        self.context = Convolution(last, last, dilation=(2, 2))
+        self.narrow = nn.ModuleList(
+            Convolution(b, a, (1, 1)) for a, b in zip(widths, widths[1:], strict=False)
+        )
+        self.up = nn.ModuleList(Convolution(width, width) for width in widths[:-1])
+        self.again = nn.ModuleList([nn.Identity(), *(Convolution(width, width) for width in widths[1:-1])])
+        self.head = nn.Sequential(nn.Conv2d(first, 3 * 4, 3, padding=1), nn.PixelShuffle(2))
+
+    def forward(self, planes):
+        levels = [self.stem(planes)]
+        for down, deepen in zip(self.down, self.deepen, strict=True):
+            features = down(levels[-1])
+            levels.append(features + deepen(features))
+        features = levels[-1] + self.context(levels[-1])
+        for level in reversed(range(len(self.up))):
+            coarse = functional.interpolate(self.narrow[level](features), scale_factor=2.0)
+            features = self.up[level](levels[level] + coarse)
+            features = features + self.again[level](features) if level else features
+        return self.head(features)
+
+
+@lru_cache(POOL + 1)
+def example(number):
+    """Return a drawing's three planes, then the depth and the weight of each pixel."""
+    pixels, labels = draw(FIRST_SEED + number)
+    depth, radius = depth_of(labels)
+    depth *= radius[labels] > 1  # What is only two pixels wide belongs to a finer magnification.
+    # Small particles and the lines between neighbours hold few pixels, but decide the count.
+    weight = np.where(depth > 0, np.clip(8 / radius[labels], 0.7, 2) * (1.5 - depth / 2), 1)
+    return np.array([*as_planes(pixels), depth, weight], np.float16)
+
+
+def batch(step):
+    rng = np.random.default_rng(step)
+    examples = []
+    for number in rng.integers(max(step - POOL, 0), step + 100, BATCH):
+        top, left = rng.integers(0, 160 - SIDE + 1, 2)
+        planes = example(number)[:, top : top + SIDE, left : left + SIDE].astype(np.float32)
+        planes = np.rot90(planes[:, :: rng.choice([1, -1])], rng.integers(4), (1, 2))
+        # In a larger picture, other things set the contrast and the middle grey.
+        planes[:3] *= np.exp(rng.normal(-0.15, 0.4))
+        planes[0] += rng.normal(0, 0.35)
+        planes[1:3] *= rng.choice([1, -1], (2, 1, 1), p=[0.75, 0.25])
+        examples.append(planes)
+    return torch.from_numpy(np.array(examples))
+
+
+def loss_of(network, examples):
+    depth, weight = examples[:, 3], examples[:, 4]
+    logits = network(examples[:, :3].contiguous(memory_format=torch.channels_last)).contiguous()
+    error = (logits[:, 1].detach().sigmoid() - depth).abs()
+    targets = torch.stack([(depth > 0).float(), depth, error], 1)
+    weights = weight[:, None] * torch.tensor([1, 4, 1.0])[:, None, None]
+    return functional.binary_cross_entropy_with_logits(logits, targets, weights)
+
+
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    network = UNet().to(memory_format=torch.channels_last)
+    train(
+        network,
+        lambda step: loss_of(network, batch(step)),
+        int(sys.argv[2]) if len(sys.argv) > 2 else STEPS,
+        Path(sys.argv[1]),
+        lambda path: write_onnx(network, torch.zeros(1, 3, SIDE, SIDE), path),
+    )
