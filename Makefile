@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 
-.PHONY: demo test lint docs accuracy figures
+.PHONY: demo test lint docs accuracy figures weights
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/unseen demo
@@ -23,12 +23,19 @@ accuracy: $(VENV)/.accuracy
 
 figures: $(VENV)/.peers
 	cd benchmarks && $(abspath $(VENV))/bin/python -m accuracy --write
+	$(VENV)/bin/python benchmarks/speed.py
+
+weights: $(VENV)/.training
+	mkdir -p build
+	$(VENV)/bin/python training/particles.py build/particles.pt
+	cp build/particles.onnx src/unseen/particles/imaging/network.onnx
+	$(VENV)/bin/python training/confidence.py
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install --quiet --editable .
 	touch $@
 
-$(addprefix $(VENV)/.,test lint docs accuracy peers): $(VENV)/.%: $(VENV)/.installed
+$(addprefix $(VENV)/.,test lint docs accuracy peers training): $(VENV)/.%: $(VENV)/.installed
 	$(VENV)/bin/python -m pip install --quiet --editable ".[$*]"
 	touch $@

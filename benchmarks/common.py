@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 PICTURES = Path(__file__).resolve().parent.parent / "docs" / "pictures"
 # The options that give `particles.fit` the paper's model.
 NAMED = {"size": "gamma", "aspect": "truncnorm", "aspect_range": (0.5, 1), "body": "prolate", "noise": 0}
+NAMED["orientation"] = "isotropic"
 
 
 def markdown(header, rows):

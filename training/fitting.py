@@ -52,7 +52,7 @@ class Muon(torch.optim.Optimizer):
             weights.mul_(1 - group["lr"] * group["decay"]).sub_(move, alpha=group["lr"])
 
 
-def train(network, loss_at, steps, checkpoint, export):
+def train(network, loss_at, steps, checkpoint, export, pace=1.0):
     """Minimise `loss_at(step)` on one core, resuming from a checkpoint if there is one."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
@@ -64,7 +64,7 @@ def train(network, loss_at, steps, checkpoint, export):
     ]
     schedules = [
         torch.optim.lr_scheduler.LambdaLR(
-            optimiser, lambda step: min((step + 1) / 100, 1, 1.3 * (1 - step / steps))
+            optimiser, lambda step: pace * min((step + 1) / 100, 1, 1.3 * (1 - step / steps))
         )
         for optimiser in optimisers
     ]
@@ -87,7 +87,7 @@ def train(network, loss_at, steps, checkpoint, export):
             )
             losses.clear()
             torch.save([part.state_dict() for part in parts], checkpoint)
-            export(checkpoint.with_suffix(".onnx"))
+            export()
             network.train()
 
 

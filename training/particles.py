@@ -1,12 +1,13 @@
 """Train the network that finds particles, on pictures drawn as it goes. It sees no real picture.
 
-python training/particles.py CHECKPOINT [STEPS]
+python training/particles.py CHECKPOINT
 
 The weights are written beside the checkpoint. They ship as src/unseen/particles/imaging/network.onnx.
 """
 
 import sys
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from unseen.particles.imaging.network import as_planes, depth_of
 from unseen.particles.imaging.rendering import draw
 
 STEPS = 20_000
+PLAIN_STEPS = 3000  # Then come these, more gently, with every fourth drawing a plain one.
 BATCH = 6
 SIDE = 128  # Cut from a drawing of 160.
 POOL = 3000  # The latest drawings, from which batches are taken. Each step adds one.
@@ -30,14 +32,10 @@ class UNet(nn.Module):
         super().__init__()
         first, *_, last = widths
         self.stem = nn.Sequential(Convolution(3, 16, (4, 4), 2), Convolution(16, first))
-        self.down = nn.ModuleList(
-            Convolution(a, b, stride=2) for a, b in zip(widths, widths[1:], strict=False)
-        )
+        self.down = nn.ModuleList(Convolution(a, b, stride=2) for a, b in pairwise(widths))
         self.deepen = nn.ModuleList(Convolution(width, width) for width in widths[1:])
         self.context = Convolution(last, last, dilation=(2, 2))
-        self.narrow = nn.ModuleList(
-            Convolution(b, a, (1, 1)) for a, b in zip(widths, widths[1:], strict=False)
-        )
+        self.narrow = nn.ModuleList(Convolution(b, a, (1, 1)) for a, b in pairwise(widths))
         self.up = nn.ModuleList(Convolution(width, width) for width in widths[:-1])
         self.again = nn.ModuleList([nn.Identity(), *(Convolution(width, width) for width in widths[1:-1])])
         self.head = nn.Sequential(nn.Conv2d(first, 3 * 4, 3, padding=1), nn.PixelShuffle(2))
@@ -55,10 +53,10 @@ class UNet(nn.Module):
         return self.head(features)
 
 
-@lru_cache(POOL + 1)
-def example(number):
+@lru_cache(POOL + 401)
+def example(number, plain):
     """Return a drawing's three planes, then the depth and the weight of each pixel."""
-    pixels, labels = draw(FIRST_SEED + number)
+    pixels, labels = draw(FIRST_SEED + number, plain=plain)
     depth, radius = depth_of(labels)
     depth *= radius[labels] > 1  # What is only two pixels wide belongs to a finer magnification.
     # Small particles and the lines between neighbours hold few pixels, but decide the count.
@@ -66,12 +64,15 @@ def example(number):
     return np.array([*as_planes(pixels), depth, weight], np.float16)
 
 
-def batch(step):
+def batch(step, first=0):
+    step += first
     rng = np.random.default_rng(step)
     examples = []
-    for number in rng.integers(max(step - POOL, 0), step + 100, BATCH):
+    for number in rng.integers(max(step - POOL, first), step + (400 if first else 100), BATCH):
         top, left = rng.integers(0, 160 - SIDE + 1, 2)
-        planes = example(number)[:, top : top + SIDE, left : left + SIDE].astype(np.float32)
+        planes = example(number, bool(first) and number % 4 == 0)[
+            :, top : top + SIDE, left : left + SIDE
+        ].astype(np.float32)
         planes = np.rot90(planes[:, :: rng.choice([1, -1])], rng.integers(4), (1, 2))
         # In a larger picture, other things set the contrast and the middle grey.
         planes[:3] *= np.exp(rng.normal(-0.15, 0.4))
@@ -93,10 +94,11 @@ def loss_of(network, examples):
 if __name__ == "__main__":
     torch.manual_seed(0)
     network = UNet().to(memory_format=torch.channels_last)
-    train(
-        network,
-        lambda step: loss_of(network, batch(step)),
-        int(sys.argv[2]) if len(sys.argv) > 2 else STEPS,
-        Path(sys.argv[1]),
-        lambda path: write_onnx(network, torch.zeros(1, 3, SIDE, SIDE), path),
-    )
+    checkpoint = Path(sys.argv[1])
+
+    def export():
+        write_onnx(network, torch.zeros(1, 3, SIDE, SIDE), checkpoint.with_suffix(".onnx"))
+
+    train(network, lambda step: loss_of(network, batch(step)), STEPS, checkpoint, export)
+    second = checkpoint.with_suffix(".plain.pt")
+    train(network, lambda step: loss_of(network, batch(step, STEPS)), PLAIN_STEPS, second, export, pace=0.2)

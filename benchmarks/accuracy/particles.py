@@ -29,7 +29,7 @@ def paper_case(effort):
     """The paper's case, with named distributions and 4,000 outlines."""
     rng = effort.rng()
     samples = [observe(rng, populations.paper(rng, 4000) / 2) for _ in effort.seeds(30, 200)]
-    estimate, low, high = errors(samples, PAPER, **NAMED, orientation="isotropic")
+    estimate, low, high = errors(samples, PAPER, **NAMED)
     in_bounds = np.array(list(PAPER.values())) / CRAMER_RAO
     peer = ""
     if effort.has_peer("pyabc"):
@@ -60,17 +60,64 @@ def five_populations(effort):
     yield Figure("intervals that hold, %", percent(inside), 85)
 
 
-def few_outlines(effort):
-    """The same populations, with few outlines."""
-    rng = effort.rng()
-    for count in (30, 100, 500):
+def at_random(effort):
+    """Populations drawn at random, with one to three modes and any flatness."""
+    for count in (30, 100, 500, 4000):
         inside = []
-        for population in populations.POPULATIONS.values():
-            truth = populations.truth(population(rng, 300_000))
-            samples = [observe(rng, population(rng, count), 0.002) for _ in effort.seeds(2, 16)]
-            _, low, high = errors(samples, truth, orientation="isotropic")
+        for seed in effort.seeds(8, 60):
+            rng = np.random.default_rng([seed, count])
+            population = populations.random_population(rng)
+            axes = population(rng, 100_000)
+            outlines = observe(rng, population(rng, count), rng.choice([0, 0.02]) * np.quantile(axes, 0.05))
+            _, low, high = errors([outlines], populations.truth(axes), orientation="isotropic")
             inside.append((low < 0) & (high > 0))
-        yield Figure(f"intervals that hold with {count}, %", percent(inside), 75)
+        yield Figure(
+            f"intervals that hold with {count:,} outlines, %", percent(inside), 92 if effort.full else 80
+        )
+
+
+def coarse_few(effort):
+    """A few drops ten times the size of the rest."""
+    rng = effort.rng()
+    for fine, coarse in [(1000, 6), (50_000, 150)]:
+        diameter = rng.lognormal(np.log(np.repeat([20, 200], [fine, coarse])), 0.15)
+        axes = populations.ellipsoids(diameter, rng.uniform(0.9, 1, diameter.size), np.zeros(diameter.size))
+        error = errors(
+            [observe(rng, axes)], {"dv50": populations.truth(axes)["dv50"]}, orientation="isotropic"
+        )[0]
+        yield Figure(f"{coarse} among {fine:,}: error of dv50, %", 100 * error.item(), -20, 20)
+
+
+def sieved_sand(effort):
+    """Sand of one size and every flatness."""
+    rng = effort.rng()
+    truth = populations.truth(populations.sieved(rng, 300_000))
+    truth = {name: truth[name] for name in ("mean_volume", "mean_aspect")}
+    samples = [observe(rng, populations.sieved(rng, 3000)) for _ in effort.seeds(3, 12)]
+    for name, bias in zip(
+        truth, errors(samples, truth, orientation="isotropic")[0].mean(axis=0), strict=True
+    ):
+        yield Figure(f"bias of {name}, %", 100 * bias, -3, 3)
+
+
+def unknown_pose(effort):
+    """Sand on a slide, drops in a flow and rising bubbles, with no settings."""
+    rng = effort.rng()
+    inside = []
+    for _ in effort.seeds(1, 5):
+        length = rng.lognormal(4, 0.3, 2000)
+        width, short = length * rng.uniform([[0.6], [0.4]], [[0.98], [0.7]], (2, 2000))
+        level = rng.normal(0, 0.1, 2000)
+        for minor, hidden, angle in [
+            (width, width * rng.uniform(0.55, 0.95, 2000), None),
+            (short, short, level),
+            (short, length, None),
+            (short, length, level + np.pi / 2),
+        ]:
+            volume = {"mean_volume": np.pi / 6 * np.mean(length * minor * hidden)}
+            _, low, high = errors([particles.Outlines(length, minor, angle=angle)], volume)
+            inside.append(low < 0 < high)
+    yield Figure("intervals that hold the mean volume, %", percent(inside), 90)
 
 
 def rising_bubbles(effort):
@@ -105,4 +152,14 @@ def real_sand(effort):
         yield Figure(f"error of {quantity}, %", 100 * error, -3, 3)
 
 
-CASES = [paper_case, five_populations, few_outlines, rising_bubbles, noisy_spheres, real_sand]
+CASES = [
+    paper_case,
+    five_populations,
+    at_random,
+    coarse_few,
+    sieved_sand,
+    unknown_pose,
+    rising_bubbles,
+    noisy_spheres,
+    real_sand,
+]

@@ -1,10 +1,17 @@
 """Outlines from pictures."""
 
+import imageio.v3 as iio
 import numpy as np
+import peers
+from scipy import ndimage
+from scipy.optimize import linear_sum_assignment
+from skimage import measure, morphology, segmentation
 
 from unseen import particles
+from unseen.particles.imaging.rendering import draw
 
-from .harness import Figure
+from .harness import Figure, percent, slow
+from .public import public
 from .simulators import frames
 
 
@@ -12,12 +19,92 @@ def d32(diameter, weight=1):
     return np.sum(weight * diameter**3) / max(np.sum(weight * diameter**2), 1e-9)
 
 
+def circles_of(labels):
+    """Return x, y and the equivalent diameter of each labelled particle that is clear of the border."""
+    regions = measure.regionprops(segmentation.clear_border(labels.astype(int)))
+    return np.reshape(
+        [(*region.centroid[::-1], region.equivalent_diameter_area) for region in regions], (-1, 3)
+    )
+
+
+def measured(picture):
+    outlines = particles.measure(picture)
+    return np.column_stack([outlines.table().x, outlines.table().y, outlines.diameter])
+
+
+def agreement(true, found):
+    """Return F1 and the error of d32. A match is within 0.3 diameters in place and 25 % in size."""
+    found = found[found[:, 2] > true[:, 2].min() / 2]  # People do not outline specks.
+    apart = np.linalg.norm(true[:, None, :2] - found[:, :2], axis=2) / true[:, 2:]
+    alike = (apart < 0.3) & (abs(np.log(found[:, 2] / true[:, 2:])) < np.log(1.25))
+    matches = alike[linear_sum_assignment(alike, maximize=True)].sum()
+    return 2 * matches / (len(true) + len(found)), 100 * (d32(found[:, 2]) / d32(true[:, 2]) - 1)
+
+
+def against_labels(effort, pairs, least_f1, most_error):
+    ours, theirs = [], []
+    for picture, labels in pairs:
+        ours.append(agreement(circles_of(labels), measured(picture)))
+        if effort.full:
+            is_bright = picture[labels > 0].mean() > picture[labels == 0].mean()
+            theirs.append(agreement(circles_of(labels), circles_of(peers.watershed(picture, is_bright))))
+    f1, error = np.transpose(ours)
+    peer = (
+        [f"watershed {np.mean(theirs, 0)[0]:.2f}", f"watershed {np.median(np.abs(theirs), 0)[1]:.1f}"]
+        if theirs
+        else ["", ""]
+    )
+    yield Figure("F1", f1.mean(), least_f1, peer=peer[0])
+    yield Figure("median error of d32, %", np.median(abs(error)), high=most_error, peer=peer[1])
+
+
+def labelled(folder):
+    for path in sorted((folder / "images").iterdir()):
+        yield iio.imread(path), iio.imread(folder / "segmaps" / f"{path.stem}.png")
+
+
+def drawings(effort):
+    """The renderer's own drawings, held out from the training."""
+    radii = {
+        seed: np.exp(np.random.default_rng(seed).uniform(np.log(4), np.log(36)))
+        for seed in effort.seeds(50, 200)
+    }
+    pairs = (draw(seed, 320, radius) for seed, radius in radii.items())
+    yield from against_labels(effort, [pair for pair in pairs if len(circles_of(pair[1])) > 4], 0.65, 6)
+
+
+def plain_pictures(effort):
+    """Rods, rings, bright and faint discs, and a hot pixel."""
+    rng = effort.rng()
+    y, x = np.mgrid[-70:71, -70:71]
+    turned = [(x + 1j * y) * np.exp(1j * turn) for turn in rng.uniform(0, np.pi, 9)]
+    rods = [(abs(z.real) < 60) & (abs(z.imag) < 4) for z in turned]
+    discs = [np.pad(morphology.disk(radius), 70 - radius) for radius in rng.integers(10, 66, 9)]
+    scores = []
+    for shapes, ground, shade, wall, hot in [
+        (rods, 200, 30, 99, 0),
+        (discs, 200, 30, 6, 0),
+        (discs, 30, 200, 99, 0),
+        (discs, 200, 174, 99, 0),
+        (discs, 200, 40, 99, 16_000),
+    ]:
+        labels = measure.label(
+            np.block([[np.pad(shapes[3 * row + column], 10) for column in range(3)] for row in range(3)])
+        )
+        solid = (labels > 0) & (ndimage.distance_transform_edt(labels) < wall)
+        picture = rng.normal(ground + (shade - ground) * ndimage.gaussian_filter(1.0 * solid, 1), 2)
+        picture[3, 3] += hot
+        scores.append(agreement(circles_of(labels), measured(picture)))
+    yield Figure("worst F1", np.min(scores, 0)[0], 0.94)
+    yield Figure("worst error of d32, %", np.max(np.abs(scores), 0)[1], high=2.5)
+
+
 def backlit_bubbles(effort):
-    """Rendered backlit bubbles."""
+    """Rendered backlit bubbles, overlapping at random."""
     rng = effort.rng()
     for count, cover, limit in [(130, 15, 3), (290, 30, 5)]:
         drawn, pictures = [], []
-        for seed in effort.seeds(10, 40):
+        for seed in effort.seeds(6, 40):
             a = np.minimum(rng.lognormal(np.log(12), 0.35, count), 60)
             ellipses = frames.scatter(a, a * rng.uniform(0.6, 1, count), (512, 512), rng)
             pictures.append(frames.render(ellipses, (512, 512), spot=0.4, seed=seed)[0])
@@ -27,4 +114,46 @@ def backlit_bubbles(effort):
         yield Figure(f"error of d32 at {cover} % cover, %", error, -limit, limit)
 
 
-CASES = [backlit_bubbles]
+def film(effort):
+    """A film with a large speck stuck to the window."""
+    rng = effort.rng()
+    pictures, radii = [], rng.uniform(6, 10, (len(effort.seeds(8, 40)), 60))
+    for seed, radius in enumerate(radii):
+        ellipses = np.r_[frames.scatter(radius, radius, (512, 512), rng), [[200, 300, 35, 30, 0]]]
+        pictures.append(frames.render(ellipses, (512, 512), seed=seed)[0])
+    summary = particles.describe(particles.measure(pictures)).summary.estimate
+    yield Figure("error of d32, %", 100 * (summary["outline_d32"] / d32(2 * radii) - 1), -3, 3)
+    yield Figure(
+        "error of the number in an area, %", 100 * (summary["number_per_area"] * 532**2 / 60 - 1), -7, 7
+    )
+
+
+def nothing_there(effort):
+    """Noise and uneven light alone."""
+    rng = effort.rng()
+    counts = []
+    for _ in effort.seeds(10, 60):
+        noise = ndimage.gaussian_filter(rng.normal(size=(200, 200)), rng.uniform(0, 1))
+        counts.append(len(particles.measure(noise + rng.uniform(0, 5) * np.linspace(0, 1, 200) ** 2)))
+    yield Figure("pictures with a particle, %", percent(np.array(counts) > 0), high=10)
+
+
+@slow
+def micrographs(effort):
+    """48 published electron micrographs."""
+    yield from against_labels(effort, labelled(public("particles/emps")), 0.85, 5)
+
+
+@slow
+def gravel(effort):
+    """Four photographs of a river bar."""
+    yield from against_labels(effort, labelled(public("particles/gravel")), 0.45, 12)
+
+
+@slow
+def soybeans(effort):
+    """30 touching soybeans."""
+    yield Figure("found", len(particles.read(public("particles/images/soybean_touch.jpg"))), 30, 30)
+
+
+CASES = [micrographs, gravel, soybeans, drawings, plain_pictures, backlit_bubbles, film, nothing_there]

@@ -80,7 +80,7 @@ def compare(*, prior: Mapping[str, float], likelihood: Mapping[str, float]) -> C
 def read(path: AnyPath) -> Comparison:
     """Weigh a table with a row for each hypothesis: its name, `prior`, and a `likelihood` per observation."""
     with about(Path(path).name):
-        table = read_table(path, header=lambda keys: "prior" in keys, wanted="prior and likelihood")
+        table = read_table(path, header=[lambda keys: "prior" in keys], wanted="prior and likelihood")
         prior = table.keys.index("prior")
         observations = _likelihood_columns(table.names)
         if not observations:

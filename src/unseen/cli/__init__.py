@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from ..core.errors import InputError
 from ..core.version import __version__
+from . import comparing
 from .commands import analysis, simulation
 from .running import say
 
@@ -44,6 +45,8 @@ INSTRUMENTS = {
         {
             "decompose": "decompose",
             "track": "track",
+            "pitch": "pitch",
+            "events": "events",
             "harmonics": "harmonics",
             "pseudo-bayes": "pseudo_bayes",
         },
@@ -54,6 +57,8 @@ for instrument, (purpose, commands) in INSTRUMENTS.items():
     for name, functions in commands.items():
         group.command(analysis(instrument, *functions.split()), name=name)
     group.command(simulation(instrument), name="simulate")
+app["particles"].command(comparing.compare)
+app["particles"].command(comparing.pool)
 
 
 @app.command

@@ -49,7 +49,8 @@ def translate(argument: Argument) -> Translation:
     if "Irf" in types:
         file = Option(name, Path | None, None, "File of the impulse response: a row or column for each band.")
         width = "Use a Gaussian pulse of this full width at half maximum, in the scan's unit of time."
-        return Translation([file, Option("fwhm", float | None, None, width)], _response)
+        step = Option("irf_bin_width", float | None, None, "That file's step in seconds, if not the scan's.")
+        return Translation([file, step, Option("fwhm", float | None, None, width)], _response)
     if "Recording" in types:
         place = "Its channel, in that file or else in the input. Repeat it for several."
         options = [
@@ -77,7 +78,7 @@ def _response(values: Values, reading: Values) -> object:
     if values["irf"] and values["fwhm"] is not None:
         raise InputError("Give --irf or --fwhm, not both.")
     if values["irf"]:
-        return batch.Extra(lidar.read_irf, values["irf"].absolute())
+        return batch.Extra(lidar.read_irf, values["irf"].absolute(), {"bin_width": values["irf_bin_width"]})
     return None if values["fwhm"] is None else lidar.gaussian_irf(values["fwhm"])
 
 
@@ -88,7 +89,7 @@ def _second_recording(name: str, values: Values, reading: Values) -> object:
     path, channel = values[name], values[f"{name}_channel"]
     if path is None and channel is None:
         return None
-    own_file = {} if path is None else {"variable": None}
+    own_file = {} if path is None else {"variable": None} | ({"rate": None} if name == "rpm" else {})
     return batch.Extra(ridges.read, path and path.absolute(), reading | own_file | {"channel": channel})
 
 

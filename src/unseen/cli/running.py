@@ -3,7 +3,7 @@
 import glob
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,7 +66,7 @@ def run(analysis: "Analysis", inputs: tuple[Path, ...], output: Output) -> None:
         print_json(table.set_index("folder"))
     else:
         print(table[["input", "folder", "status"]].to_string(index=False))
-    say(f"Summary: {output.out / batch.SUMMARY}")
+    say(f"Summary: {output.out / batch.SUMMARY} and {output.out / batch.OVERVIEW}")
     if len(failures := table.message[table.status == "failed"]):
         raise InputError("\n".join([f"{len(failures)} of {len(table)} inputs failed.", *failures]))
 
@@ -89,7 +89,7 @@ def _matches(pattern: Path) -> list[Path]:
 
 
 @contextmanager
-def writing(out: Path, overwrite: bool) -> Iterator[Path]:
+def writing(out: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Give a folder to write into. Its files reach `out` together, and replace nothing unasked."""
     import filecmp
 
@@ -100,7 +100,9 @@ def writing(out: Path, overwrite: bool) -> Iterator[Path]:
         yield scratch
         files = sorted(scratch.iterdir())
         taken = [out / file.name for file in files if (out / file.name).exists()]
-        check_free([file for file in taken if not filecmp.cmp(file, scratch / file.name, False)], overwrite)
+        check_free(
+            [file for file in taken if not filecmp.cmp(file, scratch / file.name, False)], overwrite, inputs
+        )
     say("Wrote " + ", ".join(str(out / file.name) for file in files))
 
 

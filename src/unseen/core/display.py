@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
@@ -23,24 +23,43 @@ class Panel:
 
     def draw_on(self, axes: "Axes") -> None:
         self.draw(axes)
-        axes.set_title(self.title, loc="left")
+        axes.set_title(self.title, loc="left", y=1)
         for chart in axes.figure.axes:
+            chart.set_title("", y=1)  # A fixed place spares measuring every tick label again.
             # Units and names are the user's text, and a dollar sign in them is not mathematics.
             chart.xaxis.label.set_parse_math(False)
             chart.yaxis.label.set_parse_math(False)
 
 
-def figure_text(value: float, width: float = math.nan) -> str:
-    """Show four digits, or as many as it takes to tell the ends of an interval apart.
+class Clip(NamedTuple):
+    """A sound to play in a report."""
 
-    >>> figure_text(0.123456), figure_text(440.0012, width=0.002), figure_text(40_000)
-    ('0.1235', '440.0012', '40,000')
+    title: str
+    ogg: bytes
+
+
+def figure_text(value: float, width: float = math.nan) -> str:
+    """Round to two digits of the interval's width, or to four digits where there is no interval.
+
+    >>> figure_text(43.8412, width=3.5), figure_text(440.00123, width=0.002), figure_text(41_234, width=5000)
+    ('43.8', '440.0012', '41,200')
+    >>> figure_text(0.123456), figure_text(40_000)
+    ('0.1235', '40,000')
     """
     if not math.isfinite(value):
         return ""
-    needed = math.ceil(math.log10(abs(value) / width)) + 1 if value and width > 0 else 0
-    digits = min(max(4, needed), 9)
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value:.{digits}g}"
+    if not (value and 0 < width < math.inf):
+        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
+    size = math.floor(math.log10(abs(value)))
+    digits = min(max(size - math.floor(math.log10(width)) + 2, 1), 9)
+    decimals = digits - 1 - size
+    return f"{round(value, decimals):,.{max(decimals, 0)}f}" if -5 < size < 9 else f"{value:.{digits - 1}e}"
+
+
+def interval_text(estimate: float, low: float, high: float) -> str:
+    """Write an estimate with its interval, to the digits that the interval warrants."""
+    middle, low_text, high_text = (figure_text(value, high - low) for value in (estimate, low, high))
+    return f"{middle} ({low_text} to {high_text})"
 
 
 def readable_summary(summary: pd.DataFrame) -> pd.DataFrame:
@@ -53,8 +72,8 @@ def readable_summary(summary: pd.DataFrame) -> pd.DataFrame:
         rows[name] = {
             "estimate": estimate,
             "95 % interval": f"{low} to {high}" if low else "",
-            "mode": figure_text(row.get("mode", math.nan)),
-            "sphere rule": figure_text(row.get("sphere_rule", math.nan)),
+            "mode": figure_text(row.get("mode", math.nan), row.high - row.low),
+            "sphere rule": figure_text(row.get("sphere_rule", math.nan), row.high - row.low),
             "unit": "" if row.unit == "1" else row.unit,
             "meaning": row.description,
         }

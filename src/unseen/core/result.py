@@ -14,8 +14,9 @@ import xarray as xr
 
 from . import storage
 from .diagnostics import Diagnostic, as_diagnostics
-from .display import PANEL_INCHES, Panel, readable_summary
+from .display import PANEL_INCHES, Clip, Panel, readable_summary
 from .files import Source, staging, write_whole
+from .runs import Runs
 from .types import AnyPath
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ class Result(ABC):
     """
 
     instrument: ClassVar[str]
+    headline: ClassVar[str]  # A pattern for the few rows of the summary that matter most.
     method: str
     summary: pd.DataFrame
     data: xr.Dataset
@@ -69,6 +71,14 @@ class Result(ABC):
     @abstractmethod
     def write_exports(self, folder: Path) -> None:
         """Write the files that this result's field exchanges, straight into an existing folder."""
+
+    def clips(self) -> list[Clip]:
+        """Return the sounds that a report can play."""
+        return []
+
+    def linked_files(self) -> list[str]:
+        """Return the exports that a report should lead to."""
+        return []
 
     @property
     def title(self) -> str:
@@ -112,7 +122,12 @@ class Result(ABC):
         rows = ["  ".join(row).rstrip() for row in zip(*aligned, strict=True)]
         marks = {"note": "-", "warning": "!"}
         notes = [
-            textwrap.fill(f"{marks[said.level]} {said}", 100, subsequent_indent="  ")
+            textwrap.fill(
+                f"{marks[said.level]} {said}" + f" [{said.remedy}]" * bool(said.remedy),
+                100,
+                subsequent_indent="  ",
+                break_on_hyphens=False,
+            )
             for said in self.diagnostics
         ]
         return "\n".join([self.title, "", *rows, "", *notes])
@@ -137,7 +152,12 @@ def _same(ours: Any, theirs: Any) -> bool:
 
 def variable(dims: str | tuple[str, ...], values: Any, units: str, description: str) -> xr.Variable:
     """Return an array of a result, with its units and its meaning."""
-    return xr.Variable(dims, values, {"units": units, "long_name": description})
+    attrs = {"units": units, "long_name": description}
+    return (
+        values.as_variable(tuple(dims), attrs)
+        if isinstance(values, Runs)
+        else xr.Variable(dims, values, attrs)
+    )
 
 
 def with_interval(

@@ -14,10 +14,12 @@ import xarray as xr
 from .diagnostics import Diagnostic
 from .errors import InputError, about, parsing
 from .files import Source, readable, write_whole
+from .runs import Run, Runs, is_scattered
 from .types import AnyPath, Samples
 from .version import __version__
 
 FORMAT = 1
+CHUNK = 8192  # A unit of cost: values of a scattered array that are stored together.
 INSTRUMENTS = ("particles", "lidar", "ridges")
 
 
@@ -46,16 +48,48 @@ def write(path: AnyPath, instrument: str, fields: dict[str, Any], **extra: str) 
     content = io.BytesIO()
     with h5netcdf.File(content, "w") as file:
         for name, group in groups.items():
-            # Modes that come and go leave arrays that are mostly blank. Noise is not worth compressing.
+            scattered = {key: Runs.of(array) for key, array in group.items() if is_scattered(array)}
+            dense = group.drop_vars(scattered)
+            # Mostly blank arrays are compressed. Noise is not worth it.
             sparse = {
                 key: {"zlib": True, "complevel": 1}
-                for key, array in group.items()
+                for key, array in dense.items()
                 if _is_sparse(array.values)
             }
             # xarray's own writer would take a cluster-wide lock on a dask worker, and fail to name it.
             store = xr.backends.H5NetCDFStore(file, None if name == "/" else name, "w", lock=threading.Lock())
-            group.dump_to_store(store, encoding=sparse)
+            dense.dump_to_store(store, encoding=sparse)
+            for key, runs in scattered.items():
+                _write_runs(file, group[key], runs)
     write_whole(path, content.getbuffer())
+
+
+def _write_runs(file: h5netcdf.File, array: xr.DataArray, runs: Runs) -> None:
+    """HDF5 gives no room to chunks that are never written, and any reader sees them as blank."""
+    chunks, blank = (1, min(CHUNK, runs.shape[1])), np.array(runs.blank, runs.dtype)
+    stored = file["data"].create_variable(
+        array.name,
+        array.dims,
+        runs.dtype,
+        chunks=chunks,
+        compression="gzip",
+        compression_opts=1,
+        fillvalue=blank if np.isnan(blank) else None,
+    )
+    stored.attrs.update(array.attrs)
+    for (row, span), run in zip(runs.spans(), runs.runs, strict=True):
+        stored[row, span] = run.values
+    index = file.groups["runs"] if "runs" in file.groups else file.create_group("runs")
+    index.attrs[array.name] = json.dumps([runs.blank, [(row, s.start, s.stop) for row, s in runs.spans()]])
+
+
+def _read_runs(array: xr.DataArray, index: str) -> xr.Variable:
+    blank, spans = json.loads(index)
+    runs = [Run(row, start, array.variable[row, start:stop].values) for row, start, stop in spans]
+    rows, columns = array.shape
+    return Runs((rows, columns), array.dtype, blank, runs).as_variable(
+        tuple(map(str, array.dims)), array.attrs
+    )
 
 
 def _is_sparse(values: Samples) -> bool:
@@ -99,7 +133,11 @@ def read(path: AnyPath) -> tuple[str, dict[str, Any]]:
     record = read_record(path)
     with about(Path(path).name), parsing("a result"):
         with xr.open_datatree(path, engine="h5netcdf", decode_timedelta=False, decode_times=False) as tree:
-            groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
+            groups = {name: node.to_dataset() for name, node in tree.children.items()}
+            index = groups.pop("runs", xr.Dataset()).attrs
+            scattered = {key: _read_runs(groups["data"][key], spans) for key, spans in index.items()}
+            groups = {name: group.drop_vars(index, errors="ignore").load() for name, group in groups.items()}
+            groups["data"] = groups["data"].assign(scattered)
         return record["instrument"], {
             "method": record["method"],
             "summary": read_summary(path),

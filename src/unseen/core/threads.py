@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
 import numba
@@ -52,6 +53,13 @@ def in_threads(work: Callable[[Piece], Outcome], pieces: Iterable[Piece], label:
     finally:
         for future in futures:
             future.cancel()
+
+
+def in_turn(work: Callable[[Piece], Outcome], pieces: Iterable[Piece], label: str) -> Iterator[Outcome]:
+    """Yield work(piece) for each piece of a stream, holding only as many as there are threads."""
+    stream = iter(progress(pieces, label))
+    while some := list(islice(stream, thread_count())):
+        yield from in_threads(work, some)
 
 
 @cache

@@ -1,5 +1,6 @@
 """Sound files."""
 
+import io
 import os
 import re
 import shutil
@@ -56,6 +57,15 @@ def write_audio(path: Path, samples: Floats, rate: int) -> None:
         soundfile.write(path, samples, rate, subtype="FLOAT")
     except soundfile.LibsndfileError as error:
         raise OSError(f"{path.name} could not be written: {error}") from error
+
+
+def as_ogg(samples: Floats, rate: int) -> bytes:
+    """Compress samples within ±1, for a browser to play."""
+    import soundfile
+
+    content = io.BytesIO()
+    soundfile.write(content, samples, rate, format="OGG", compression_level=0.8)
+    return content.getvalue()
 
 
 @contextmanager

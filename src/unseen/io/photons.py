@@ -23,6 +23,7 @@ class PtuImage:
     shape: tuple[int, int, int]  # (y, x, bins)
     bin_width: float
     channels: tuple[int, ...]  # Those that saw photons.
+    has_markers: bool
 
 
 @contextmanager
@@ -30,10 +31,8 @@ def _opened(path: Path) -> Iterator[Any]:
     from ptufile import PtuFile
 
     with parsing("a PicoQuant file"), PtuFile(readable(path), trimdims="T") as file:
-        if not (file.is_image and file.is_t3):
-            raise InputError(
-                "This PicoQuant file holds no image. A scan must be recorded in T3 imaging mode."
-            )
+        if not file.is_t3:
+            raise InputError("This PicoQuant file has no laser clock. It must be recorded in T3 mode.")
         # Records run to the end of the file. Some programs write the header before the last of them.
         records = (path.stat().st_size - file.record_offset) // 4
         if records < file.tags.get("TTResult_NumberOfRecords", 0):
@@ -43,20 +42,56 @@ def _opened(path: Path) -> Iterator[Any]:
         yield file
 
 
-def ptu_layout(path: Path) -> PtuImage:
+def ptu_layout(path: Path, shape: tuple[int, int] | None) -> PtuImage:
     with _opened(path) as file:
-        _, rows, columns, _, _ = file.shape
-        # A long period may outlast the counter, which then records only its beginning.
-        bins = min(max(file.number_bins_in_period, file.number_bins), file.number_bins_max)
-        return PtuImage((rows, columns, bins), file.tcspc_resolution, tuple(file.active_channels))
+        if file.is_image:
+            shape = file.shape[1:3]
+        if shape is None:
+            raise InputError(
+                "This PicoQuant file has no scan markers. Give its rows and columns with --shape: "
+                "1 1 for a single point."
+            )
+        channels = tuple(file.active_channels)
+        return PtuImage((*shape, _bins(file)), file.tcspc_resolution, channels, file.is_image)
+
+
+def _bins(file: Any) -> int:
+    """A long period may outlast the counter, which then records only its beginning."""
+    return int(min(max(file.number_bins_in_period, file.number_bins), file.number_bins_max))
 
 
 def ptu_strips(path: Path, channel: int, shape: tuple[int, int, int]) -> Iterator[Ints]:
-    """Yield one channel's histograms, summed over the frames, a few rows at a time."""
+    """Yield one channel's histograms, summed over the frames, a few rows at a time.
+
+    Without markers, the recording's time is shared evenly among the pixels.
+    """
+    height, width, bins = shape
     with _opened(path) as file:
-        for rows in spans(shape[0], STRIP_BINS // (shape[1] * shape[2])):
-            cube = file.decode_image([None, rows], frame=-1, channel=channel, dtime=shape[2], dtype=np.uint32)
-            yield cube[0, :, :, 0]
+        if not file.is_image:
+            records = file.decode_records()
+            span, records = int(records["time"].max()) + 1, records[records["channel"] == channel]
+            cell = (records["time"] / span * height * width).astype(int) * bins + records["dtime"]
+        for rows in spans(height, STRIP_BINS // (width * bins)):
+            if file.is_image:
+                cube = file.decode_image([None, rows], frame=-1, channel=channel, dtime=bins, dtype=np.uint32)
+                yield cube[0, :, :, 0]
+            else:
+                first, stop = rows.start * width * bins, rows.stop * width * bins
+                inside = cell[(cell >= first) & (cell < stop)] - first
+                yield np.bincount(inside, minlength=stop - first).reshape(-1, width, bins)
+
+
+def ptu_decays(path: Path) -> tuple[list[Variable], float]:
+    """Return each channel's histogram over the whole recording, and the bin width in seconds."""
+    with _opened(path) as file:
+        records = file.decode_records()
+        decays = [
+            Variable.holding(
+                f"channel{n}", np.bincount(records["dtime"][records["channel"] == n], minlength=_bins(file))
+            )
+            for n in file.active_channels
+        ]
+        return decays, file.tcspc_resolution
 
 
 def sdt_variables(path: Path) -> list[Variable]:

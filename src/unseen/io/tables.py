@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, compress, islice
 from pathlib import Path
 
@@ -150,19 +151,21 @@ class Table:
 
 
 def read_table(
-    path: AnyPath, *, header: Callable[[list[str]], bool] | None = None, wanted: str = ""
+    path: AnyPath, *, header: Sequence[Callable[[list[str]], bool]] = (), wanted: str = ""
 ) -> Table:
     """Find the table in a text file or workbook.
 
-    `header` recognises the header row from its keys, and `wanted` says in words what it looks for.
-    Without it, the table is the block of numbers, named by the row above if there is one.
+    The tests in `header` are tried in turn, to recognise the header row from its keys, and `wanted` says in
+    words what they look for. Without any, the table is the block of numbers, named by the row above.
     """
     sheets = read_sheets(Path(path))
-    found = [_by_names(sheet, header) if header else _by_numbers(sheet) for sheet in sheets]
-    if len(tables := [table for table in found if table]) > 1:
-        raise InputError(f"{len(tables)} sheets hold such a table. Save the one you want as its own file.")
-    if tables:
-        return tables[0]
+    for find in [partial(_by_names, header=test) for test in header] or [partial(_by_numbers)]:
+        if len(tables := [table for table in map(find, sheets) if table]) > 1:
+            raise InputError(
+                f"{len(tables)} sheets hold such a table. Save the one you want as its own file."
+            )
+        if tables:
+            return tables[0]
     start = "".join(sheets).strip().partition("\n")[0][:200]
     missing = f"No row names the columns {wanted}" if header else "There are no rows of numbers"
     raise InputError(f"{missing}. The file begins: {start!r}.")

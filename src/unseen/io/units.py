@@ -108,3 +108,10 @@ def is_quantity(cell: str) -> bool:
     """Say whether a cell is a number with a unit after it, such as 12.5 ms."""
     found = re.fullmatch(r"\s*[-+]?[\d.,]+\s*(\D+?)\s*", cell)
     return bool(found and parse(found[1]))
+
+
+def symbol(text: str | None) -> str | None:
+    """Return the standard symbol of a unit of length, however it was spelled."""
+    return next(
+        (one for one in ("pm", "Å", "nm", "µm", "mm", "cm", "in", "m") if ratio(text, one) == 1), None
+    )

@@ -1,6 +1,7 @@
 """The 3D size and shape of bubbles, drops and grains, from their 2D outlines."""
 
 from .baselines.approximate import fit_abc
+from .comparing import compare, pool
 from .imaging import measure
 from .inference.fitting import fit
 from .model.projection import project
@@ -9,4 +10,16 @@ from .reading import read
 from .result import Result, describe
 from .simulation import simulate
 
-__all__ = ["Outlines", "Result", "describe", "fit", "fit_abc", "measure", "project", "read", "simulate"]
+__all__ = [
+    "Outlines",
+    "Result",
+    "compare",
+    "describe",
+    "fit",
+    "fit_abc",
+    "measure",
+    "pool",
+    "project",
+    "read",
+    "simulate",
+]

@@ -9,36 +9,73 @@ from matplotlib.collections import EllipseCollection
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from ..core.display import Panel
+from .overlays import overlay
 
+SHOWN_FRAMES = 4  # A unit of cost.
 BAND = "The band holds the truth with 95 % probability."
 CHECK = "Bars are the outlines seen, and the line is what the fit expects. They should agree."
 
 
 def panels(data: xr.Dataset, posterior: xr.Dataset | None) -> list[Panel]:
     found = []
-    if "frame" in data:
+    if "contour" in data:
+        shown = np.unique(np.linspace(0, data.sizes["view"] - 1, SHOWN_FRAMES).round().astype(int))
+        caption = (
+            "Green outlines were kept, and magenta left out. Every frame's overlay is among the exports."
+        )
+        found += [
+            Panel(f"Outlines on frame {frame}", caption, partial(_overlay, data, frame)) for frame in shown
+        ]
+    elif "frame" in data:
         found.append(
             Panel("Outlines on the first frame", "Green were kept, and red dropped.", partial(_frame, data))
         )
-    if "outline" in data.dims:
+    if data.sizes.get("outline"):
         found.append(Panel("Outlines measured", "Each dot is one outline.", partial(_outlines, data)))
     if posterior is None:
         return found
+    if "sample" in data.dims:
+        return [
+            Panel(f"{title}, before and after", BAND, partial(_both, data, name))
+            for title, name in (
+                ("Sizes by volume", "volume_density"),
+                ("Sizes by number", "number_density"),
+                ("Aspects", "aspect_density"),
+            )
+        ]
     found += [
         Panel("Size distribution", f"By number and by volume. {BAND}", partial(_sizes, data, "density")),
         Panel("Cumulative size", f"The share that is smaller. {BAND}", partial(_sizes, data, "below")),
         Panel("Aspect distribution", f"A sphere has aspect 1. {BAND}", partial(_aspects, data)),
+    ]
+    if "size_class" in data.dims:
+        found.append(
+            Panel(
+                "Size classes",
+                "The share of the volume in each, with its 95 % interval.",
+                partial(_classes, data),
+            )
+        )
+    if "observed" not in data:
+        return found
+    found += [
         Panel("Check: outline sizes", CHECK, partial(_check_sizes, data)),
         Panel("Check: outline shapes", CHECK, partial(_check_shapes, data)),
     ]
     pairs = [("d32", "mean_aspect"), ("length_mean", "length_sd"), ("aspect_mu", "aspect_sigma")]
     for x, y in pairs:
-        if x in posterior:
+        if x in posterior and y in posterior:
             caption = "Each dot is one population that could have given these outlines."
             found.append(
                 Panel(f"Posterior of {x} and {y}", caption, partial(_scatter, posterior[x], posterior[y]))
             )
     return found
+
+
+def _overlay(data: xr.Dataset, frame: int, axes: Axes) -> None:
+    width, height = data.view_size.values[frame]
+    axes.imshow(overlay(data, frame), extent=(-0.5, width - 0.5, height - 0.5, -0.5))
+    axes.set(xlabel="x (pixel)", ylabel="y (pixel)")
 
 
 def _frame(data: xr.Dataset, axes: Axes) -> None:
@@ -85,6 +122,8 @@ def _size_axis(axes: Axes, label: str, low: float, high: float) -> None:
 def _sizes(data: xr.Dataset, form: str, axes: Axes) -> None:
     for kind in ("number", "volume"):
         _curve(axes, data, f"{kind}_{form}", f"by {kind}")
+    if form == "below" and "sieve_below" in data:
+        axes.plot(data.diameter, data.sieve_below, "--", label="passing that sieve")
     low, high = (
         np.interp(5e-4, data.number_below, data.diameter),
         np.interp(0.9995, data.volume_below, data.diameter),
@@ -93,6 +132,31 @@ def _sizes(data: xr.Dataset, form: str, axes: Axes) -> None:
     axes.set(
         ylabel="share (per unit of ln d)" if form == "density" else "share smaller (fraction)", ylim=(0, None)
     )
+    axes.legend(frameon=False)
+
+
+def _both(data: xr.Dataset, name: str, axes: Axes) -> None:
+    for sample in data["sample"].values:
+        _curve(axes, data.sel(sample=sample), name, sample)
+    if name == "aspect_density":
+        axes.set(xlabel="shortest / longest 3D axis (ratio)", ylabel="share (per unit of aspect)")
+    else:
+        shown = data.diameter.values[data[name].max("sample") > 0.002 * data[name].max()]
+        _size_axis(
+            axes, f"volume-equivalent diameter ({data.diameter.units})", shown[0] / 1.05, shown[-1] * 1.05
+        )
+        axes.set(ylabel="share (per unit of ln d)")
+    axes.set_ylim(0, None)
+    axes.legend(frameon=False)
+
+
+def _classes(data: xr.Dataset, axes: Axes) -> None:
+    places = np.arange(data.sizes["size_class"])
+    for kind, words, offset in (("volume", "by diameter", -0.2), ("sieve", "by sieve", 0.2)):
+        axes.bar(places + offset, 100 * data[f"{kind}_share"], 0.4, label=words, alpha=0.7)
+        axes.vlines(places + offset, 100 * data[f"{kind}_share_low"], 100 * data[f"{kind}_share_high"], "0.2")
+    axes.set_xticks(places[1:] - 0.5, [f"{limit:g}" for limit in data.class_from.values[1:]])
+    axes.set(xlabel=f"class limit ({data.class_from.units})", ylabel="share of the volume (%)")
     axes.legend(frameon=False)
 
 

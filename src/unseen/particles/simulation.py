@@ -12,7 +12,7 @@ from .model.projection import SPHEROIDS, Body, project, unit_axes
 from .outlines import Outlines
 
 BODIES = SPHEROIDS | {"triaxial": Body("triaxial", 0.5, varied=True)}
-CELLS = 20_000  # Enough that the table cannot be told from its law.
+CELLS = 20_000  # Enough that the table cannot be told from its distribution.
 
 
 def simulate(
@@ -69,10 +69,10 @@ def simulate(
     rng = np.random.default_rng(seed)
     reach = np.exp(min(25 * length_sd / length_mean, 15))
     lengths = distributions.Tabulated(
-        distributions.size_law(size), length_mean * np.geomspace(1 / reach, reach, CELLS)
+        distributions.of_size(size), length_mean * np.geomspace(1 / reach, reach, CELLS)
     )
     aspects = distributions.Tabulated(
-        distributions.aspect_law(aspect, aspect_range), np.linspace(*aspect_range, CELLS)
+        distributions.of_aspect(aspect, aspect_range), np.linspace(*aspect_range, CELLS)
     )
     length = lengths.draw(rng, length_mean, length_sd, count)
     shape = unit_axes(

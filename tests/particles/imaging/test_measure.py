@@ -1,11 +1,17 @@
 """Outlines measured in frames of known ellipses."""
 
 import numpy as np
+import pandas as pd
 import pytest
+import tifffile
+from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
+import unseen
+from unseen import particles
 from unseen.core.errors import InputError
 from unseen.particles.imaging import measure
+from unseen.particles.imaging.rendering import draw
 
 SHAPE = (200, 300)
 ROWS, COLUMNS = np.indices(SHAPE)
@@ -77,17 +83,86 @@ def test_a_wobbling_bubble_stays_whole():
     )
 
 
-def test_drops_are_counted_and_the_rest_weighted():
+def test_those_left_out_are_listed_and_the_rest_weighted():
     ellipses = [(60, 60, 40, 40, 0), (150, 40, 10, 10, 0), (295, 60, 20, 20, 0), (200, 140, 25, 25, 0)]
-    found = measure(render(ellipses, blur=[1, 1, 1, 5]), scale=0.5, unit="mm")
+    found = measure(render(ellipses, blur=[1, 1, 1, 5]), scale=0.5, unit="mm", depth=2)
     assert found.diameter == pytest.approx([40, 10], 0.01)
-    room, in_shadow = 280 * 180 / (220 * 120), np.pi * (40**2 + 10**2 + 25**2 + 0.65 * 20**2) / 60_000
-    hidden = (1 - in_shadow) ** (16 / 17)  # The small one could lie within the large.
-    assert found.weight[0] / found.weight[1] == pytest.approx(room * hidden, 0.02)
-    assert "1 cut by the border" in found.notes[1]
-    assert "1 out of focus" in found.notes[1]
-    assert found.picture.drawn_kept.sum() == 2
-    assert all("units" in values.attrs for values in found.picture.variables.values())
+    assert found.weight == pytest.approx([300 * 200 / (220 * 120), 300 * 200 / (280 * 180)], 0.01)
+    table = found.table(left_out=True).to_pandas().sort_values("x")
+    assert table.left_out.tolist() == ["", "", "out of focus", "cut by the border"]
+    summary = particles.describe(found).summary
+    assert summary.low["number_per_area"] < found.weight.sum() / 15_000 < summary.high["number_per_area"]
+    assert summary.estimate["number_per_volume"] == summary.estimate["number_per_area"] / 2
+
+
+def test_the_table_of_a_known_shape():
+    frame = np.zeros((100, 120), int)
+    frame[20:80, 30:60] = frame[50:80, 60:90] = 5  # An L, of three squares.
+    row = measure(frame, scale=2).table().to_pandas().iloc[0]
+    assert (row.x, row.y, row.area) == pytest.approx((54.5, 54.5, 4 * 2700), rel=0.003)
+    shape = row.perimeter / 2, row.feret_max / 2, row.feret_min / 2, row.solidity
+    assert shape == pytest.approx((240, 60 * 2**0.5, 60, 6 / 7), rel=0.04)
+
+
+def test_a_crop_a_channel_and_a_range_of_sizes():
+    colour = np.dstack([render(APART[:1]), render(APART), LIGHTING])
+    assert_finds(measure(colour, channel=0), APART[:1], 0.2)
+    assert_finds(measure(colour, channel=1, size_range=(25, 35)), APART[:1], 0.2)
+    assert measure(colour, channel=1, crop=(200, 90, 100, 110)).table().x == pytest.approx(240.7, abs=0.2)
+
+
+def test_a_speck_on_the_window_does_not_count():
+    film = [render([APART[2], (30 + 45 * turn, 50, 10, 10, 0)], seed=turn) for turn in range(5)]
+    assert measure(film).diameter == pytest.approx([20] * 5, abs=0.2)
+    assert len(measure([render(APART, seed=turn) for turn in range(3)])) == 3  # A still scene counts once.
+
+
+@pytest.mark.parametrize(
+    "shade", [lambda frame: 1 - frame, lambda frame: np.dstack([1 - frame, 0.5 + 0 * frame, frame])]
+)
+def test_bright_and_coloured_particles(shade):
+    assert_finds(measure(shade(render(APART) / LIGHTING)), APART, 0.3)
+
+
+def test_a_hot_pixel_and_a_caption_are_no_particles():
+    picture = Image.fromarray((255 * render(APART)).clip(0, 255).astype("u1"))
+    pen = ImageDraw.Draw(picture)
+    pen.text((20, 140), "200 nm", 0, font_size=24)
+    pen.rectangle((15, 172, 110, 177), 0)
+    frame = np.array(picture, float)
+    frame[3, 3] = 30_000
+    assert_finds(measure(frame), APART, 0.3)
+
+
+def test_exports_can_be_corrected_and_given_back(tmp_path):
+    result = particles.describe(measure([render(APART), render(APART[:2])], scale=0.5, unit="um"))
+    result.export(tmp_path)
+    assert len(pd.read_csv(tmp_path / "particles.csv")) == 5 and (tmp_path / "overlay_1.jpg").exists()
+    again = particles.read(tmp_path / "labels.tif")
+    assert again.unit == "µm" and np.sort(again.major) == pytest.approx(np.sort(result.data.major), abs=0.25)
+    labels = tifffile.imread(tmp_path / "labels.tif")
+    labels[0, :, :100] = 0
+    assert len(measure(labels)) == 4
+    result.save(tmp_path / "result.nc")
+    assert unseen.load(tmp_path / "result.nc") == result
+
+
+def test_a_mask_is_not_parted_or_joined():
+    cut = (COLUMNS % 30 < 29) & (ROWS % 40 < 39)
+    assert measure(cut).table().area.values == pytest.approx([29 * 39] * 36)
+    assert len(measure((reach(100, 100, 20, 20, 0) < 1) | (reach(130, 100, 20, 20, 0) < 1))) == 1
+
+
+def test_the_renderer_is_seeded():
+    assert np.array_equal(draw(3)[0], draw(3)[0]) and not np.array_equal(draw(3)[0], draw(4)[0])
+
+
+def test_doubtful_outlines_give_no_confident_fit():
+    outlines = measure([render([(x, y, 8 + x % 7, 8, 0) for x in range(25, 280, 36) for y in (40, 90, 150)])])
+    sure = particles.fit(outlines, orientation="isotropic").summary
+    outlines.details["confidence"] = outlines.details.confidence / 2
+    doubtful = particles.fit(outlines, orientation="isotropic").summary
+    assert doubtful.sd["d32"] > 2 * sure.sd["d32"]
 
 
 def test_a_window_is_no_particle():
@@ -104,16 +179,11 @@ def test_labels_and_masks():
         assert "label images" in found.notes[-1]
 
 
-def test_dense_frames_are_flagged():
-    crowd = [(x, y, 13, 13, 0) for x in range(15, 300, 30) for y in range(15, 200, 30)]
-    assert "label images" in measure(render(crowd)).notes[-1]
-
-
 @pytest.mark.parametrize("level", [0, 0.5])
 @pytest.mark.parametrize("noise", [0, 0.01, 0.1, 1])
 def test_nothing_is_invented(level, noise):
-    with pytest.raises(InputError, match="No outline"):
-        measure(np.random.default_rng(1).normal(level, noise, (3, *SHAPE)))
+    found = measure(np.random.default_rng(1).normal(level, noise, (2, *SHAPE)))
+    assert len(found) == 0 and particles.describe(found).diagnostics[0].code == "no-particles"
 
 
 @pytest.mark.parametrize(

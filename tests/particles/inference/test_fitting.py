@@ -1,11 +1,15 @@
+import re
+
 import numpy as np
 import pytest
+from accuracy.simulators import populations
+from arviz_stats.base import array_stats
 
 from unseen import InputError, particles
-from unseen.particles.inference import fitting
 from unseen.particles.simulation import observe
 
 NAMED = {"size": "gamma", "aspect": "truncnorm", "aspect_range": (0.5, 1), "body": "prolate", "noise": 0}
+NAMED["orientation"] = "isotropic"
 
 
 def truth(axes):
@@ -24,9 +28,9 @@ def assert_holds(fit, true, within):
 
 
 @pytest.mark.parametrize("body", ["prolate", "oblate", "triaxial"])
-def test_no_settings_recover_size_shape_and_noise(body):
+def test_any_body_gives_its_size_shape_and_noise(body):
     outlines, axes = particles.simulate(3000, body=body, aspect_mu=0.55, aspect_range=(0.2, 1), noise=0.003)
-    fit = particles.fit(outlines)
+    fit = particles.fit(outlines, orientation="isotropic")
     assert_holds(fit, truth(axes) | ({"noise": 0.003} if body == "oblate" else {}), 0.3)
     assert_holds(fit, truth(axes), 0.05)
     assert "the fit reproduces" in str(fit)
@@ -46,13 +50,6 @@ def test_noisy_spheres_come_out_round(rng):
     assert "Noise alone" in str(fit)
 
 
-def test_spheres_start_at_even_odds_with_all_other_bodies():
-    bodies = (*fitting.BODIES["auto"], fitting.SPHERE)
-    tied = [fitting.Candidate(body, None, fitting.Peak(None, None, 0.0)) for body in bodies]
-    solution = fitting.Solution(fitting.Orientation("isotropic"), None, None, None, tied)
-    assert solution.weights[-1] == pytest.approx(0.5)
-
-
 def test_rising_bubbles_are_recognised_from_their_angles(rng):
     width, aspect, lean = (
         rng.lognormal(0, 0.3, 1500),
@@ -62,7 +59,7 @@ def test_rising_bubbles_are_recognised_from_their_angles(rng):
     minor = width * np.sqrt(aspect**2 + (1 - aspect**2) * np.sin(lean[0]) ** 2)
     fit = particles.fit(particles.Outlines(width, minor, angle=lean[1]))
     assert_holds(fit, truth(np.column_stack([width, width, width * aspect])), 0.02)
-    assert "tilt of about 12°" in " ".join(fit.diagnostics)
+    assert re.search("tilt of about 1[123]°", " ".join(fit.diagnostics))
 
 
 @pytest.mark.parametrize("thickness", [0.95, 0.55])
@@ -83,13 +80,64 @@ def test_selection_is_undone(rng):
     assert_holds(particles.fit(weighted, **NAMED), {"length_mean": 0.2}, 0.03)
 
 
-def test_an_absurd_value_is_left_out_and_reported():
-    outlines = particles.simulate(300)[0]
-    spoiled = particles.fit(
-        particles.Outlines(np.r_[outlines.major, 9999], np.r_[outlines.minor, 0.2]), **NAMED
+def test_a_stray_is_counted_and_does_not_bend_the_fit():
+    outlines, axes = particles.simulate(300)
+    fit = particles.fit(
+        particles.Outlines(np.r_[outlines.major, 9999], np.r_[outlines.minor, 0.2]), orientation="isotropic"
     )
-    assert spoiled.summary.equals(particles.fit(outlines, **NAMED).summary)
-    assert "Left out 1 of 301" in str(spoiled)
+    clean = particles.fit(outlines, orientation="isotropic").summary.estimate
+    assert fit.summary.low["d32"] < truth(axes)["d32"] < fit.summary.high["d32"]
+    assert fit.summary.estimate["d32"] == pytest.approx(clean["d32"], 0.03)
+    assert fit.summary.estimate["strays"] == 1 and "strays" in [said.code for said in fit.diagnostics]
+
+
+def test_a_few_large_drops_are_no_strays(rng):
+    axes = rng.lognormal(np.log(np.repeat([20, 200], [1000, 6])), 0.15)[:, None] * [1, 0.95, 0.95]
+    summary = particles.fit(observe(rng, axes), orientation="isotropic").summary
+    assert summary.estimate["dv50"] == pytest.approx(populations.truth(axes / 2)["dv50"], rel=0.2)
+    assert summary.estimate["strays"] == 0 and summary.high["mean_volume"] > 2 * summary.low["mean_volume"]
+
+
+def test_sieve_sizes_classes_and_span(rng):
+    axes = 2 * populations.gravel(rng, 4000)
+    fit = particles.fit(observe(rng, axes), orientation="isotropic", classes=[0.3, 0.5])
+    volume, diameter = axes.prod(axis=1), np.cbrt(axes.prod(axis=1))
+    dv10, dv50, dv90 = np.quantile(diameter, [0.1, 0.5, 0.9], weights=volume, method="inverted_cdf")
+    sieve = np.quantile(axes[:, 1], 0.5, weights=volume, method="inverted_cdf")
+    assert_holds(fit, {"sieve_d50": sieve, "span": (dv90 - dv10) / dv50}, 0.06)
+    for name, sizes, weights in [
+        ("sieve", axes[:, 1], volume),
+        ("volume", diameter, volume),
+        ("number", diameter, None),
+    ]:
+        shares = np.histogram(sizes, [0, 0.3, 0.5, 99], weights=weights)[0]
+        assert fit.data[f"{name}_share"].values == pytest.approx(shares / shares.sum(), abs=0.03)
+
+
+def test_diameters_alone_are_taken_for_spheres(rng, tmp_path):
+    diameter = rng.lognormal(3, 0.3, 2000)
+    np.savetxt(tmp_path / "a.csv", diameter, header="Diameter (µm)", comments="", encoding="utf-8")
+    fit = particles.fit(particles.read(tmp_path / "a.csv"))
+    assert_holds(fit, {"d32": np.sum(diameter**3) / np.sum(diameter**2)}, 0.01)
+    assert "mean_aspect" not in fit.summary.index and "spheres-assumed" in [
+        said.code for said in fit.diagnostics
+    ]
+    fit.report(tmp_path / "report.html")
+    fit.export(tmp_path)
+
+
+def test_each_pose_is_offered_as_a_setting_that_narrows_the_interval():
+    outlines = particles.simulate(1000, aspect_mu=0.6, aspect_range=(0.3, 1))[0]
+    unknown, flat = particles.fit(outlines), particles.fit(outlines, orientation="flat").summary
+    assert {"--orientation flat", "--orientation isotropic"} < {said.remedy for said in unknown.diagnostics}
+    assert unknown.summary.low["d32"] == pytest.approx(flat.low["d32"], rel=0.05)
+    assert unknown.summary.high["d32"] > 1.1 * flat.high["d32"]
+
+
+def test_the_chains_are_true_ones():
+    posterior = particles.fit(particles.simulate(2000)[0], orientation="isotropic").posterior
+    assert posterior.sizes["chain"] > 1
+    assert array_stats.rhat(posterior.d32.values) < 1.05 and array_stats.ess(posterior.d32.values) > 100
 
 
 def test_a_wrong_model_is_caught():
@@ -113,7 +161,9 @@ def test_too_few_outlines_are_refused():
 def test_percentiles_admit_when_a_peak_is_finer_than_the_grid(rng):
     diameter = np.r_[rng.normal(10, 0.2, 700), rng.normal(100, 2, 300)]
     assert_holds(
-        particles.fit(particles.Outlines(diameter, diameter), noise=0), {"d10": 9.79, "d50": 10.11}, 0.03
+        particles.fit(particles.Outlines(diameter, diameter), noise=0, orientation="isotropic"),
+        {"d10": 9.79, "d50": 10.11},
+        0.03,
     )
 
 

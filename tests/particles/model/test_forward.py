@@ -3,18 +3,16 @@ import pytest
 from scipy import stats
 
 from unseen import particles
-from unseen.particles.inference import fitting
+from unseen.particles.inference import solving
 from unseen.particles.model import distributions
-from unseen.particles.model.bins import Bins, elongation_of, ratio_of
+from unseen.particles.model.bins import ELONGATIONS, Bins
 from unseen.particles.model.camera import Camera
 from unseen.particles.model.forward import Forward, Selection, projection_kernel
-from unseen.particles.model.orientation import Orientation
-from unseen.particles.model.population import Grid
+from unseen.particles.model.poses import Pose, weigh_angles
 from unseen.particles.model.projection import OBLATE, PROLATE
-from unseen.particles.simulation import BODIES
+from unseen.particles.model.shapes import Shapes
 
 BINS = Bins(np.linspace(np.log(0.005), np.log(1.5), 56), 0.62)
-GRID = Grid(BINS.log_size, ratio_of(np.linspace(elongation_of(0.5), 0, 33)))
 LENGTH, ASPECT = stats.gamma(4, scale=0.05), stats.truncnorm(-3.5, 1.5, 0.85, 0.1)
 
 
@@ -34,13 +32,20 @@ def exact_density(a, b, body):
     return (integrand * end) @ weights / 2
 
 
+def population(body):
+    """Return the paper's population as a pose, its shapes, its masses and its mixture of flatnesses."""
+    pose = Pose("isotropic", body)
+    shapes = Shapes.of(pose, (0.5, 1), 32, by_look=False, by_length=True)
+    length = np.exp(BINS.log_size)[:, None]
+    mass = LENGTH.pdf(length) * length * ASPECT.pdf(shapes.aspect[0]) * np.diff(shapes.aspect_edges[0])
+    mixture = stats.beta(2.75, 2.75).pdf(shapes.flatness) if body == "triaxial" else np.ones(1)
+    return pose, shapes, (mass / mass.sum()).astype("f4")[None], mixture[None] / mixture.sum()
+
+
 def shares(body, noise=0.0):
-    mass = distributions.normalised(
-        GRID.log_mass(distributions.gamma, distributions.truncnorm, body, np.array([[0.2, 0.1, 0.85, 0.1]])),
-        (1, 2),
-    )
-    forward = Forward(GRID, BINS, Camera.for_bins(BINS) if noise else None, Selection(), body, Orientation())
-    return forward.counts(mass, np.log([noise or 1]))[0][0]
+    pose, shapes, mass, mixture = population(body)
+    forward = Forward(shapes, pose, BINS, Camera.for_bins(BINS) if noise else None, Selection())
+    return forward.counts(mass, mixture, np.log([noise or 1]))[0][0]
 
 
 @pytest.mark.parametrize(
@@ -54,8 +59,8 @@ def test_the_grid_matches_the_exact_likelihood(body, known):
     assert np.log(exact_density([0.2, 0.3, 0.1, 0.45], [0.19, 0.2, 0.099, 0.25], body)) == pytest.approx(
         known, abs=1e-5
     )
-    mean, width = np.exp(BINS.log_size)[:, None], BINS.most_elongated / 32
-    root = width * (np.arange(32) + 0.5)
+    mean, width = np.exp(BINS.log_size)[:, None], BINS.most_elongated / ELONGATIONS
+    root = width * (np.arange(ELONGATIONS) + 0.5)
     exact = (
         exact_density(mean * (1 + root**2), mean * (1 - root**2), body)
         * 4
@@ -64,33 +69,50 @@ def test_the_grid_matches_the_exact_likelihood(body, known):
         * BINS.step
         * width
     )
-    assert abs(shares(body) - exact).sum() < 0.012
+    assert abs(shares(body.name) - exact).sum() < 0.012
 
 
 @pytest.mark.parametrize("body", ["prolate", "triaxial"])
 def test_noisy_counts_match_simulation(body):
     seen = BINS.count(particles.simulate(600_000, body=body, noise=0.008)[0]) / 600_000
-    assert abs(shares(BODIES[body], 0.008) - seen).sum() < 0.04 < abs(shares(BODIES[body]) - seen).sum()
+    assert abs(shares(body, 0.008) - seen).sum() < 0.04 < abs(shares(body) - seen).sum()
 
 
-@pytest.mark.parametrize("body", BODIES.values())
+@pytest.mark.parametrize("body", ["prolate", "oblate", "triaxial"])
 def test_quadrature_has_converged(body):
-    mass = ASPECT.pdf(GRID.aspect) * np.diff(GRID.aspect_edges)
+    pose, shapes, mass, mixture = population(body)
     usual, fine = (
-        mass @ projection_kernel(GRID.aspect_edges, body, Orientation(), BINS, views)[0].sum(axis=0)
-        for views in (None, 40_000)
+        np.einsum(
+            "j,k,jkoc->c",
+            mixture[0],
+            mass[0].sum(axis=0),
+            projection_kernel(shapes, pose, BINS, ELONGATIONS, *views)[0],
+        )
+        for views in ((), (60_000,))
     )
     assert 4000 * np.sum((usual - fine) ** 2 / (fine + 1e-6)) / 2 < 0.2  # Nats lost on 4,000 outlines.
 
 
 @pytest.mark.parametrize("size", [None, distributions.lognormal])
 def test_the_gradient_matches_finite_differences(rng, size):
-    problem = fitting.Problem(
+    problem = solving.Problem(
         particles.simulate(300, noise=0.005)[0], size, "flexible", None, None, Selection(0.02, 1)
     )
-    best = fitting._solve(problem, Orientation(), "prolate").best
-    root = np.linalg.cholesky(best.peak.covariance)
-    here = best.peak.values + 0.5 * root @ rng.normal(size=len(root))
-    moves = 0.02 * rng.normal(size=(5, len(root))) @ root.T
-    rise = (best.posterior.log_density(here + moves) - best.posterior.log_density(here - moves)) / 2
-    assert moves @ best.posterior.with_gradient(here[None])[1][0] == pytest.approx(rise, rel=0.05, abs=0.002)
+    pose = Pose("isotropic", "auto")
+    posterior, top, covariance, _ = solving.solve(problem, {pose: 1})[0][pose].best
+    root = np.linalg.cholesky(covariance)
+    here = top + 0.5 * root @ rng.normal(size=len(root))
+    moves = 0.02 * np.vstack([rng.normal(size=(5, len(root))) @ root.T, np.eye(len(root))[-4:]])
+    rise = (posterior.log_density(here + moves) - posterior.log_density(here - moves)) / 2
+    assert moves @ posterior.with_gradient(here[None])[1][0] == pytest.approx(rise, rel=0.05, abs=0.002)
+
+
+@pytest.mark.parametrize("concentration", [0, 4, 60])
+def test_angles_give_the_concentration_of_the_poles(rng, concentration):
+    poles = rng.normal(size=(200_000, 3))
+    poles /= np.linalg.norm(poles, axis=1, keepdims=True)
+    poles = poles[rng.random(len(poles)) < np.exp(concentration * (poles[:, 0] ** 2 - 1))][:1500]
+    angle = 1 + np.arctan2(poles[:, 1], poles[:, 0]) + rng.normal(0, 0.04, len(poles))
+    found = weigh_angles(particles.Outlines(2 + 0 * angle, 1 + 0 * angle, angle=angle))
+    assert (found.log_odds > 0) == bool(concentration)
+    assert not concentration or found[1:] == pytest.approx((concentration, 1), rel=0.15)

@@ -29,6 +29,8 @@ def matlab_variables(path: Path) -> Iterator[Variable]:
     for name, (shape, kind) in matio.whosmat(path).items():
         if item_bytes := ITEM_BYTES.get(kind.removeprefix("complex ")):
             yield Variable(name, tuple(shape), item_bytes, partial(_load, path, name), ragged=kind == "cell")
+        elif "sparse" in kind:
+            yield Variable(name, tuple(shape), 4, partial(_load_sparse, path, name))
         elif kind == "struct":
             _check_struct(path, name)
             yield from _within(name, _load(path, name))
@@ -41,6 +43,10 @@ def _load(path: Path, name: str) -> Any:
     import matio
 
     return matio.load_from_mat(path, variable_names=[name])[name]
+
+
+def _load_sparse(path: Path, name: str) -> Any:
+    return _load(path, name).astype(np.float32).toarray()
 
 
 def _within(name: str, value: Any) -> Iterator[Variable]:

@@ -2,7 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +12,12 @@ import numpy as np
 from ...core.errors import InputError, about, parsing
 from ...core.files import readable, visible_files
 from ...core.limits import check_limit
-from ...core.types import AnyPath, Samples
+from ...core.types import AnyPath, Floats, Samples
 from . import video
 from .frame import Frame
 from .tiff import ORIENTATION_TAG, tiff_frames
 
-__all__ = ["Frame", "holds_images", "read_frames", "write_image"]
+__all__ = ["Frame", "holds_images", "read_frames", "write_image", "write_stack"]
 
 SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".pgm", ".ppm", ".pbm", ".pnm", ".webp")
 TIFF_MARKS = (b"II", b"MM")
@@ -41,6 +43,32 @@ def write_image(path: Path, image: Samples) -> None:
     iio.imwrite(path, image)
 
 
+def write_stack(path: Path, frames: Iterable[Samples], pixel_sizes: Floats, unit: str | None) -> None:
+    """Write frames one at a time as an OME-TIFF, whose scale ImageJ and napari read."""
+    import tifffile
+
+    with tifffile.TiffWriter(path, ome=True) as tiff:
+        for (shape, (width, height)), run in groupby(
+            zip(frames, pixel_sizes, strict=True), lambda pair: (pair[0].shape, tuple(pair[1]))
+        ):
+            pages = [zlib.compress(frame.tobytes(), 1) for frame, _ in run]
+            scale = {
+                "PhysicalSizeX": width,
+                "PhysicalSizeY": height,
+                "PhysicalSizeXUnit": unit,
+                "PhysicalSizeYUnit": unit,
+            }
+            tiff.write(
+                iter(pages),
+                shape=(len(pages), *shape),
+                dtype=np.uint16,
+                photometric="minisblack",
+                compression="zlib",
+                rowsperstrip=shape[0],
+                metadata={"axes": "TYX"} | (scale if unit else {}),
+            )
+
+
 def _listed(folder: Path, skip: AnyPath | None) -> list[Path]:
     """Return a folder's still images, or else its films, with frame2 before frame10."""
     with parsing("a folder"):
@@ -62,8 +90,6 @@ def _pillow_frames(file: Path) -> Iterator[Frame]:
         # A camera's JPEG may carry previews, which are not frames.
         for number in range(1 if image.format == "MPO" else getattr(image, "n_frames", 1)):
             image.seek(number)
-            if image.format in ("JPEG", "MPO"):
-                image.draft("L", image.size)  # JPEG stores brightness apart, so colour need not be decoded.
             mode = {"P": "RGB", "PA": "RGB", "RGBA": "RGB", "CMYK": "RGB", "LA": "L"}.get(image.mode)
             pixels = np.asarray(image.convert("RGBA").convert(mode) if mode else image)
             frame = Frame(pixels, np.asarray(image) if image.mode == "P" else None)

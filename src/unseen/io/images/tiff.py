@@ -91,9 +91,7 @@ def _imagej_scale(tiff: Any, page: Any) -> tuple[tuple[float, float], str | None
     across, down = page.resolution
     if not units.size_of(unit, "length") or units.ratio(unit, "inch") == 1 or not across * down:
         return (1.0, 1.0), None
-    return (1 / across, (units.ratio(y_unit, unit) or 1) / down), "µm" if units.ratio(
-        unit, "µm"
-    ) == 1 else unit
+    return (1 / across, (units.ratio(y_unit, unit) or 1) / down), units.symbol(unit)
 
 
 def _ome_scale(tiff: Any, series: int) -> tuple[tuple[float, float], str | None]:

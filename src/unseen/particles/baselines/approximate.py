@@ -1,7 +1,7 @@
 """The published method: approximate Bayesian computation, after de Langlard et al. (2021)."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,14 +10,17 @@ import xarray as xr
 from ...core.diagnostics import Diagnostic, note, warning
 from ...core.errors import InputError, check_choice, check_positive, check_whole
 from ...core.progress import progress
+from ...core.result import INTERVAL, variable
 from ...core.threads import one_blas_thread, spans
 from ...core.types import Floats, Mask
+from ..draws import Draws
 from ..model import distributions
 from ..model.bins import Bins
-from ..model.population import Grid
-from ..model.projection import SPHEROIDS, Body
+from ..model.population import Description, Population, Scales, describe
+from ..model.projection import SPHEROIDS, Body, unit_axes
+from ..model.shapes import Shapes
 from ..outlines import Outlines, usable
-from ..result import Result, assemble
+from ..result import Fit, Result, assemble
 from ..simulation import observe
 from .amap import density_peak
 from .matching import matches, statistics_of
@@ -27,12 +30,15 @@ STEP = 1 / 8  # Of each side of the box: equation 28.
 LOOK_AHEAD = 8  # Proposals tabulated at once. At the paper's acceptance rate, about six are used.
 MOST_SIMULATED = 20_000  # Beyond this, sampling noise is nothing beside any workable tolerance.
 DESCRIBED = 1000  # Draws turned into distributions.
+SIMULATED = 100_000  # Outlines that show what the fit expects.
 Test = Callable[[Floats, bool], Mask]
 
 
 @dataclass(frozen=True)
 class Prior:
-    """Independent priors on a box, tabulated so that any law is quick to evaluate and to draw from."""
+    """Independent priors on a box, tabulated so that any distribution is quick to evaluate and to draw
+    from.
+    """
 
     knots: Floats  # (parameter, knot)
     log_density: Floats
@@ -78,7 +84,7 @@ def fit_abc(
     body
         "prolate" or "oblate".
     prior
-        For any of length_mean, length_sd, aspect_mu and aspect_sigma: a range (low, high), or a law
+        For any of length_mean, length_sd, aspect_mu and aspect_sigma: a range (low, high), or a distribution
         with a `logpdf`, such as SciPy's. The others are uniform on the paper's box.
     tolerance
         The largest relative gap allowed between a simulated statistic and the observed one.
@@ -109,9 +115,9 @@ def fit_abc(
         raise InputError("The outlines all have one size or one shape, so ABC has no spread to match.")
     belief = _prior(outlines, observed, aspect_range, prior or {})
     reach = (outlines.minor.min() / 4, 4 * outlines.major.max())
-    lengths = distributions.Tabulated(distributions.size_law(size), np.geomspace(*reach, 257))
+    lengths = distributions.Tabulated(distributions.of_size(size), np.geomspace(*reach, 257))
     aspects = distributions.Tabulated(
-        distributions.aspect_law(aspect, aspect_range), np.linspace(*aspect_range, 129)
+        distributions.of_aspect(aspect, aspect_range), np.linspace(*aspect_range, 129)
     )
 
     def test(proposals: Floats, first_only: bool) -> Mask:
@@ -169,13 +175,13 @@ def _prior(
         check_choice("A name in prior", name, distributions.PARAMETERS)
     for name, side in zip(distributions.PARAMETERS, box, strict=True):  # Equation 27.
         choice = given.get(name, side)
-        is_law = hasattr(choice, "logpdf")
-        if not is_law and not (np.shape(choice) == (2,) and 0 <= choice[0] < choice[1] < np.inf):
+        is_distribution = hasattr(choice, "logpdf")
+        if not is_distribution and not (np.shape(choice) == (2,) and 0 <= choice[0] < choice[1] < np.inf):
             raise InputError(f"The prior of {name} must be a range with 0 <= low < high, or have a logpdf.")
-        low, high = side if is_law else choice
+        low, high = side if is_distribution else choice
         knots.append(np.linspace(low, high, 20_002)[1:-1])
         densities.append(
-            np.fmax(choice.logpdf(knots[-1]), distributions.LOG_ZERO) if is_law else 0 * knots[-1]
+            np.fmax(choice.logpdf(knots[-1]), distributions.LOG_ZERO) if is_distribution else 0 * knots[-1]
         )
         if densities[-1].max() <= distributions.LOG_ZERO:
             raise InputError(f"The prior of {name} rules out all of {side[0]:.4g} to {side[1]:.4g}.")
@@ -246,23 +252,48 @@ def _result(
     settings: dict[str, Any],
 ) -> Result:
     lengths, aspects = tables
-    grid = Grid(np.log(lengths.edges[::2]), aspects.edges[::4])
-    mass, at_peak = (
-        distributions.normalised(grid.log_mass(lengths.law, aspects.law, body, some), (1, 2))
-        for some in (draws[:: 1 + len(draws) // DESCRIBED], peak[None])
+    log_length = np.log(lengths.edges[::2])
+    edges = aspects.edges[None, ::4]
+    shapes = Shapes(np.array([body.flatness]), edges, 0 * edges)
+    step = log_length[1] - log_length[0]
+    scales = Scales(
+        log_length[0] + step * np.arange(int(np.log(edges.min()) / step) - 2, len(log_length) + 2), edges[0]
     )
-    described = grid.describe(mass, body)
-    parameters = dict(zip(distributions.PARAMETERS, draws.T, strict=True))
-    modes = {name: values[0] for name, values in grid.describe(at_peak, body).figures.items()}
+
+    def described(parameters: Floats) -> Description:
+        centre, spread, mu, sigma = parameters.T[..., None, None]
+        log_mass = (
+            distributions.log_density(lengths.distribution, np.exp(log_length)[:, None], centre, spread)
+            + log_length[:, None]
+        )
+        mass = distributions.normalised(
+            log_mass + distributions.log_density(aspects.distribution, shapes.aspect, mu, sigma), (1, 2)
+        )
+        ones = np.ones((len(mass), 1))
+        found = describe(
+            Population(log_length, mass, ones, shapes.axes(np.array([0, 0.5, 1]))[None], 0 * ones[:, 0]),
+            scales,
+        )
+        found.figures.update(zip(distributions.PARAMETERS, parameters.T, strict=True))
+        return found
+
+    some = draws[:: 1 + len(draws) // DESCRIBED]
+    mean, sd, mu, sigma = draws.mean(axis=0)
+    length = lengths.draw(rng, mean, sd, SIMULATED)
+    shape = unit_axes(aspects.draw(rng, mu, sigma, SIMULATED), np.full(SIMULATED, body.flatness))
     bins = Bins.around(outlines, aspects.edges[0])
-    predicted = bins.count(observe(rng, grid.draw(rng, mass.mean(axis=0), body, 100_000)))
-    return assemble(
-        "fit_abc",
-        outlines,
-        described,
-        parameters,
-        (bins, bins.count(outlines), predicted),
-        notes,
-        settings,
-        modes | dict(zip(distributions.PARAMETERS, peak, strict=True)),
-    )
+    check = bins, bins.count(outlines), bins.count(observe(rng, shape * (length / shape[:, 0])[:, None]))
+    found = Fit({body.name: Draws(described(some), 1, np.zeros(len(some)))}, [1.0], scales, check, np.mean)
+    result = assemble("fit_abc", outlines, found, notes, settings)
+    # The parameters cost nothing to keep, so they are given from the whole chain.
+    summary, whole = result.summary, xr.Dataset(coords={"chain": [0], "draw": np.arange(len(draws))})
+    for name, values in zip(distributions.PARAMETERS, draws.T, strict=True):
+        summary.loc[name, ["estimate", "low", "high", "sd"]] = (
+            values.mean(),
+            *np.quantile(values, INTERVAL),
+            values.std(),
+        )
+        whole[name] = variable(("chain", "draw"), values[None], summary.unit[name], summary.description[name])
+    modes = {name: values[0] for name, values in described(peak[None]).figures.items()}
+    summary.insert(4, "mode", summary.index.map(modes))
+    return result if len(some) == len(draws) else replace(result, posterior=whole)

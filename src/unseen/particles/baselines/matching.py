@@ -6,7 +6,7 @@ from ...core.kernels import kernel
 from ...core.types import Floats, Mask
 from ..outlines import Outlines
 
-LENGTHS, ASPECTS = 2048, 512  # Equally likely values that stand for each law.
+LENGTHS, ASPECTS = 2048, 512  # Equally likely values that stand for each distribution.
 FIRST_LOOK = 64
 HOPELESS = 4.5  # Standard errors beyond the tolerance: such a proposal recovers a few times in a million.
 
@@ -68,7 +68,7 @@ def matches(
 
 @kernel
 def _fill_quantiles(mass: Floats, edges: Floats, quantiles: Floats) -> None:
-    """Find equally likely values of a law, from its mass in each cell."""
+    """Find equally likely values of a distribution, from its mass in each cell."""
     cell, below = 0, 0.0
     for i in range(len(quantiles)):
         share = (i + 0.5) / len(quantiles)

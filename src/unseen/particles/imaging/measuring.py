@@ -1,42 +1,39 @@
-"""From frames to weighted outlines, with an account of those dropped."""
+"""From frames to weighted outlines, with an account of those left out."""
 
-from collections import Counter
+import io
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 from numpy.typing import ArrayLike
+from PIL import Image
 
-from ...core.diagnostics import note, warning
-from ...core.errors import InputError, check_choice, check_positive
+from ...core.diagnostics import Diagnostic, note, warning
+from ...core.errors import InputError, check_choice, check_positive, check_whole
+from ...core.result import UNNAMED, variable
+from ...core.threads import in_turn, one_blas_thread
 from ...core.types import Floats, Samples
-from ..outlines import Outlines
-from .ellipses import Ellipse, Fate, Sighting
-from .frames import grey, grey_frames
-from .lighting import transmission
-from .picture import thumbnail, with_outlines
-from .segmented import find_segments, is_segmented
-from .shadows import find_shadows
+from ..outlines import Outlines, columns_of
+from . import contours
+from .arcs import is_elliptical, whole_outlines
+from .census import Survey, census
+from .edges import sharpened
+from .finding import find_regions
+from .frames import as_frame, each_frame, flattener, halved
+from .segmented import is_segmented, marked_outlines
 
-BLUR_RATIO = 3.0  # An edge this many times wider than the sharp ones is out of focus, whatever its size.
-SHARP_QUANTILE = 0.25  # The sharp edges are this share of all, by length, so that dust does not set the bar.
-CROWDED = 0.1  # Share of the frame in shadow, above which unsplit pairs move d32 by a percent or more.
-DENSE = 0.3  # Share of the frame in shadow, above which overlaps can no longer be split reliably.
+THUMBNAIL_SIDE = 1200  # A unit of cost: the most pixels a side that are stored of each frame.
+DOUBTFUL = 0.75  # A tolerance: the mean confidence below which the outlines get a warning.
 
 
 class View(NamedTuple):
     """A frame, and the width and height of its pixels."""
 
-    pixels: Samples
+    pixels: ArrayLike
     pixel_size: tuple[float, float]
-
-
-class _Survey(NamedTuple):
-    """All that is kept of a frame. A label image has no coverage."""
-
-    sightings: list[Sighting]
-    shape: tuple[int, ...]
-    coverage: float | None
 
 
 def measure(
@@ -46,22 +43,40 @@ def measure(
     labels: bool | None = None,
     scale: float = 1.0,
     unit: str | None = None,
+    channel: int | None = None,
+    crop: tuple[int, int, int, int] | None = None,
+    size_range: tuple[float, float] | None = None,
+    depth: float | None = None,
 ) -> Outlines:
-    """Measure the outlines of dark particles on a bright ground, or those that a segmenter has marked.
+    """Find and measure the particles in micrographs, photographs or backlit frames. It needs no settings.
 
     Parameters
     ----------
     frames
         A grey or colour image, a stack of shape (frames, rows, columns), or any iterable of images.
-        They are taken one at a time.
+        They are taken a few at a time.
     background
-        The same view with no particles. It removes dust and marks. Uneven light is removed without it.
+        The same backlit view with no particles. It removes dust and marks.
     labels
-        Whether the frames are label images or binary masks. By default, they are recognised.
+        Whether the frames are label images or binary masks, which are taken as given. By default, they
+        are recognised.
     scale
         The size of a pixel.
     unit
         The unit of that size.
+    channel
+        The one channel to use, counted from 0.
+    crop
+        Look only within this left, top, width and height, in pixels.
+    size_range
+        Count only outlines whose equivalent diameter lies between these, in the unit of length.
+    depth
+        The depth of the layer that is in focus, in the unit of length. It gives the number in a volume.
+
+    Returns
+    -------
+    Outlines
+        Those that count, which may be none. Their `table()` has a row for each.
 
     Examples
     --------
@@ -70,132 +85,217 @@ def measure(
     array([20.])
     """
     check_positive(scale=scale)
-    views = (View(frame, (scale, scale)) for frame in grey_frames(frames))
     return measure_views(
-        views, background=background, labels=labels, unit=unit or ("px" if scale == 1 else None)
+        (View(frame, (scale, scale)) for frame in each_frame(frames)),
+        background=background,
+        labels=labels,
+        unit=unit or ("px" if scale == 1 else None),
+        channel=channel,
+        crop=crop,
+        size_range=size_range,
+        depth=depth,
     )
 
 
 def measure_views(
-    views: Iterable[View], *, background: ArrayLike | None, labels: bool | None, unit: str | None
+    views: Iterable[View],
+    *,
+    background: ArrayLike | None,
+    labels: bool | None,
+    unit: str | None,
+    channel: int | None,
+    crop: tuple[int, int, int, int] | None,
+    size_range: tuple[float, float] | None,
+    depth: float | None,
 ) -> Outlines:
     check_choice("labels", labels, (None, True, False))
+    check_positive(depth=depth)
+    if size_range is not None and not (np.shape(size_range) == (2,) and 0 <= size_range[0] < size_range[1]):
+        raise InputError(f"size_range is {size_range}; it must be (low, high), with 0 <= low < high.")
     if labels and background is not None:
         raise InputError("A label image has no background to divide by. Give labels or background, not both.")
-    empty = None if background is None else grey("background", background)
-    surveys: list[_Survey] = []
-    sizes = []
-    for view in views:
-        frame = grey(f"frames[{len(surveys)}]", view.pixels)
-        sizes.append(view.pixel_size)
-        if not surveys:
-            picture = thumbnail(frame)
-        surveys.append(_survey(frame, empty, labels))
+    flatten = (
+        None if background is None else cache(partial(flattener, as_frame("background", background, channel)))
+    )
+
+    def survey(numbered: tuple[int, View]) -> Survey:
+        number, view = numbered
+        frame = as_frame(f"frames[{number}]", view.pixels, channel)
+        thumbnail, shape = _thumbnail(frame), (frame.shape[0], frame.shape[1])
+        if flatten:
+            gain, offset = flatten(shape)
+            frame = frame * gain + offset
+        left, top, width, height = part = _within(crop, shape)
+        frame = frame[top : top + height, left : left + width]
+        is_marked = bool(labels or (labels is None and not flatten and is_segmented(frame)))
+        rows = [(*marked, np.nan, 1.0) for marked in marked_outlines(frame)] if is_marked else _found(frame)
+        points = np.reshape([row[0] for row in rows], (-1, contours.POINTS)) + complex(left, top)
+        is_cut, blur, confidence = np.reshape([row[1:] for row in rows], (-1, 3)).T
+        return Survey(
+            points, is_cut > 0, blur, confidence, is_marked, part, shape, view.pixel_size, thumbnail
+        )
+
+    with one_blas_thread():
+        surveys = list(in_turn(survey, enumerate(views), "Measuring frames"))
     if not surveys:
         raise InputError("There are no frames.")
-    surveys = _focused(surveys)
-    kept = [(s.ellipse, survey.shape) for survey in surveys for s in survey.sightings if s.fate is Fate.KEPT]
-    notes = _notes(surveys, has_background=empty is not None)
-    if not kept:
-        raise InputError(
-            f"No outline could be measured. {' '.join(notes[1:])} "
-            "Particles must be dark on a bright ground, or marked in a label image."
-        )
-    weight = np.array([1 / _room(ellipse, shape) for ellipse, shape in kept])
-    a, b, angle = np.array([ellipse[1:] for ellipse, _ in kept]).T
-    weight /= _chance_unhidden(a * b, float(np.mean([survey.coverage or 0 for survey in surveys])))
-    a, b, angle = np.transpose(
-        [
-            s.ellipse.stretched(*size)[1:]
-            for survey, size in zip(surveys, sizes, strict=True)
-            for s in survey.sightings
-            if s.fate is Fate.KEPT
-        ]
-    )
+    found = census(surveys, size_range)
+    kept = found[found.left_out == ""]
+    picture = _picture(surveys, found, unit or UNNAMED, depth)
     return Outlines(
-        2 * a,
-        2 * b,
-        angle=-angle % np.pi,  # Rows run downwards.
-        weight=weight / weight.mean(),
+        kept.major,
+        kept.minor,
+        angle=kept.angle,
+        weight=kept.weight,
         unit=unit,
-        notes=notes,
-        picture=with_outlines(picture, surveys[0].sightings),
+        notes=tuple(_notes(surveys, found, channel)),
+        picture=picture,
+        details=columns_of(
+            kept.drop(columns=["major", "minor", "angle", "weight", "left_out"]), "outline", unit or UNNAMED
+        ),
     )
 
 
-def _survey(frame: Samples, background: Samples | None, labels: bool | None) -> _Survey:
-    if labels or (labels is None and background is None and is_segmented(frame)):
-        return _Survey(find_segments(frame), frame.shape, None)
-    sightings, coverage = find_shadows(transmission(frame, background))
-    return _Survey(sightings, frame.shape, coverage)
+def _found(frame: Samples) -> list[tuple[Samples, bool, float, float]]:
+    """Return each outline, whether the border cuts it, its blur and its confidence."""
+    height, width = frame.shape[:2]
 
+    def clearance(points: Samples) -> Floats:
+        x, y = points.real, points.imag
+        return np.asarray(np.min([x, y, width - 1 - x, height - 1 - y], axis=0))
 
-def _focused(surveys: list[_Survey]) -> list[_Survey]:
-    """Mark the outlines that are much more blurred than the sharp ones of all the frames."""
-    edges = [(s.blur, s.ellipse.radius) for one in surveys for s in one.sightings if s.fate is Fate.KEPT]
-    if not edges:
-        return surveys
-    blur, length = np.transpose(edges)
-    sharp = np.quantile(blur, SHARP_QUANTILE, weights=length, method="inverted_cdf")
-
-    def judged(sighting: Sighting) -> Sighting:
-        blurred = sighting.fate is Fate.KEPT and sighting.blur > BLUR_RATIO * sharp
-        return sighting._replace(fate=Fate.BLURRED) if blurred else sighting
-
-    return [survey._replace(sightings=list(map(judged, survey.sightings))) for survey in surveys]
-
-
-def _room(ellipse: Ellipse, shape: tuple[int, ...]) -> float:
-    """Return the share of the frame where an outline's centre can lie, with the outline uncut."""
-    width, height = ellipse.extent
-    return (1 - width / shape[1]) * (1 - height / shape[0])
-
-
-def _chance_unhidden(area: Floats, coverage: float) -> Floats:
-    """A particle is lost when it lies within a larger one, so the small ones are undercounted."""
-    ordered = np.sort(area)
-    in_larger = 1 - np.interp(area, ordered, ordered.cumsum() / ordered.sum())
-    return np.asarray((1 - min(coverage, DENSE)) ** in_larger)
-
-
-def _notes(surveys: list[_Survey], *, has_background: bool) -> tuple[str, ...]:
-    fates = Counter(sighting.fate for survey in surveys for sighting in survey.sightings)
-    coverages = [survey.coverage for survey in surveys if survey.coverage is not None]
-    frames = f"{len(surveys):,} frame{'s' * (len(surveys) > 1)}"
-    kept = fates.pop(Fate.KEPT, 0)
-    notes = [
-        note(
-            "outlines-kept",
-            f"Kept {kept:,} outlines from {frames}, weighted for the chance of being cut or hidden.",
-        )
+    regions = find_regions(frame)
+    edges = [sharpened(region, frame) for region in regions]
+    # Those that stand alone show whether a lump is a shape, or two particles. Failing them, the free rims do.
+    rims = [
+        (one, r.is_free)
+        for r, (one, _) in zip(regions, edges, strict=True)
+        if not r.is_cut and r.is_free.mean() > 0.5
     ]
-    if fates:
-        reasons = "; ".join(f"{count:,} {fate.value}" for fate, count in fates.most_common())
-        notes.append(note("outlines-dropped", f"Dropped {fates.total():,}: {reasons}."))
-    if not coverages:
-        return (*notes, note("labels", "The frames were read as label images or binary masks."))
-    if not has_background:
-        notes.append(
-            note(
-                "no-background",
-                "The lighting was estimated from each frame. A background frame would also remove dust.",
-            )
+    witnesses = [rim for rim in rims if rim[1].all()] or rims
+    are_ellipses = 2 * sum(is_elliptical(*rim) for rim in witnesses) > len(witnesses)
+    rows = []
+    for region, (contour, blur) in zip(regions, edges, strict=True):
+        # At a coarse magnification, the network cannot tell an outline on the border from one beside it.
+        margin = region.is_cut * region.step / 2
+        is_free = region.is_free & (clearance(contour) > margin)
+        for whole in whole_outlines(contour, is_free) if are_ellipses else [contour]:
+            if contours.area(whole) > 1:
+                rows.append(
+                    (contours.evenly_spaced(whole), clearance(whole).min() < margin, blur, region.confidence)
+                )
+    return sorted(rows, key=lambda row: (row[0].imag.min(), row[0].real.min()))
+
+
+def _within(crop: tuple[int, int, int, int] | None, shape: tuple[int, int]) -> tuple[int, int, int, int]:
+    if crop is None:
+        return 0, 0, shape[1], shape[0]
+    if np.shape(crop) != (4,):
+        raise InputError(f"crop is {crop}; it must be (left, top, width, height).")
+    left, top, width, height = crop
+    check_whole("The crop's left", left, 0, shape[1] - 8)
+    check_whole("The crop's top", top, 0, shape[0] - 8)
+    check_whole("The crop's width", width, 8, shape[1] - left)
+    check_whole("The crop's height", height, 8, shape[0] - top)
+    return left, top, width, height
+
+
+def _thumbnail(frame: Samples) -> bytes:
+    """Return a frame as a JPEG, which keeps a long film small."""
+    while max(frame.shape) > THUMBNAIL_SIDE and min(frame.shape[:2]) > 1:
+        frame = halved(frame)
+    low, high = np.quantile(frame[::2, ::2].astype(np.float32), [0.0005, 0.9995])
+    low = min(low, 0) if low < high / 2 else 2 * low - high - (low == high)
+    shown = ((frame - low) * np.float32(255 / (high - low or 1))).clip(0, 255).astype(np.uint8)
+    stream = io.BytesIO()
+    Image.fromarray(shown.squeeze(2) if shown.shape[2] == 1 else shown).save(stream, "JPEG", quality=75)
+    return stream.getvalue()
+
+
+def _picture(surveys: list[Survey], found: pd.DataFrame, unit: str, depth: float | None) -> xr.Dataset:
+    """Return every outline and every frame, in the form in which a result stores them."""
+    points = np.concatenate([survey.contours for survey in surveys])
+    first = np.asarray(Image.open(io.BytesIO(surveys[0].thumbnail)).convert("L"))
+    y, x = (
+        (np.arange(side) + 0.5) * whole / side - 0.5
+        for side, whole in zip(first.shape, surveys[0].shape, strict=True)
+    )
+    _, major, minor, angle = contours.equivalent_ellipses(points)
+    is_once = (found.left_out == "still through the film").mean() > 0.5 and found[
+        found.left_out == ""
+    ].frame.nunique() == 1
+    viewed = [survey.view[2] * survey.view[3] * np.prod(survey.pixel_size) for survey in surveys]
+    arrays: dict[str, Any] = {
+        "frame": variable(("frame_y", "frame_x"), first, "1", "brightness of the first frame"),
+        "contour": variable(
+            ("found", "point", "xy"),
+            np.dstack([points.real, points.imag]).astype(np.float32),
+            "px",
+            "outline",
+        ),
+        "jpeg": variable(
+            "byte",
+            np.frombuffer(b"".join(s.thumbnail for s in surveys), np.uint8),
+            "1",
+            "each frame, reduced",
+        ),
+        "jpeg_end": variable(
+            "view", np.cumsum([len(s.thumbnail) for s in surveys]), "1", "where each frame's bytes end"
+        ),
+        "view_size": variable(
+            ("view", "xy"), [s.shape[::-1] for s in surveys], "px", "width and height of each frame"
+        ),
+        "pixel_size": variable(
+            ("view", "xy"), [s.pixel_size for s in surveys], unit, "width and height of its pixels"
+        ),
+        "viewed_area": variable(
+            (), sum(viewed[:1] if is_once else viewed), f"{unit}²", "area of all that was looked at"
+        ),
+    }
+    if depth:
+        arrays["viewed_depth"] = variable((), depth, unit, "depth of the layer in focus")
+    in_first = found.frame.to_numpy() == 0
+    for name, values, units, meaning in (
+        ("x", found.x, "px", "column of the centre"),
+        ("y", found.y, "px", "row of the centre"),
+        ("major", major, "px", "full major axis"),
+        ("minor", minor, "px", "full minor axis"),
+        ("angle", angle, "rad", "angle from +x towards +y"),
+        ("kept", (found.left_out == "").astype(np.int8), "1", "1 if the outline was kept, and 0 if left out"),
+    ):
+        arrays[f"drawn_{name}"] = variable("drawn", np.asarray(values)[in_first], units, meaning)
+    every = columns_of(found, "found", unit)
+    coordinates = {
+        "frame_y": variable("frame_y", y, "px", "row"),
+        "frame_x": variable("frame_x", x, "px", "column"),
+    }
+    return xr.Dataset(arrays | {f"found_{name}": column for name, column in every.items()}, coordinates)
+
+
+def _notes(surveys: list[Survey], found: pd.DataFrame, channel: int | None) -> Iterable[Diagnostic]:
+    kept = found[found.left_out == ""]
+    frames = f"{len(surveys):,} frame{'s' * (len(surveys) > 1)}"
+    if kept.empty:
+        yield warning("no-particles", f"No whole particle was found in {frames}.")
+    else:
+        yield note(
+            "outlines-kept",
+            f"Kept {len(kept):,} outlines from {frames}, weighted for the chance of being cut or hidden.",
         )
-    if (coverage := np.mean(coverages)) > DENSE:
-        notes.append(
-            warning(
-                "dense",
-                f"Shadows cover {100 * coverage:.0f} % of the view. Above {100 * DENSE:.0f} %, as in dense "
-                "foam, "
-                "overlaps cannot be split reliably and sizes are biased. Give label images from a segmenter.",
-            )
+    if len(kept) < len(found):
+        reasons = found.left_out[found.left_out != ""].value_counts()
+        yield note(
+            "outlines-dropped",
+            f"Left out {reasons.sum():,}: {'; '.join(f'{n:,} {why}' for why, n in reasons.items())}.",
         )
-    elif coverage > CROWDED:
-        notes.append(
-            note(
-                "crowded",
-                f"Shadows cover {100 * coverage:.0f} % of the view. Some close pairs pass for one particle, "
-                "so sizes may be a percent or two high.",
-            )
+    if channel is not None:
+        yield note("channel", f"Read channel {channel}.")
+    if any(survey.is_marked for survey in surveys):
+        yield note("labels", "The frames were read as label images or binary masks, and taken as given.")
+    if len(kept) and kept.confidence.mean() < DOUBTFUL:
+        yield warning(
+            "doubtful-outlines",
+            f"The outlines are doubtful: the network expects only {kept.confidence.mean():.0%} of them to "
+            "be right. "
+            "Look at the overlays. To correct them, edit labels.tif and give that as the input.",
         )
-    return tuple(notes)

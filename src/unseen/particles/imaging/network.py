@@ -22,6 +22,7 @@ class Maps(NamedTuple):
     inside: Floats  # The probability that it belongs to a particle.
     depth: Floats  # As `depth_of` gives it.
     doubt: Floats  # The error that it expects in that depth.
+    slope: Floats  # How steeply the picture itself changes there.
 
 
 def predict(planes: Floats) -> Maps:
@@ -44,7 +45,9 @@ def predict(planes: Floats) -> Maps:
             for columns in spans(planes.shape[2], TILE)
         ],
     )
-    return Maps(*expit(logits, out=logits))
+    inside, depth, doubt = expit(logits, out=logits)
+    down, across = np.gradient(planes, axis=(1, 2))
+    return Maps(inside, depth, doubt, np.sqrt(np.sum(down**2 + across**2, axis=0)))
 
 
 def as_planes(pixels: Floats) -> Floats:

@@ -1,172 +1,136 @@
 """What a fit should tell its user in words: what was assumed, how well it fits, and what it cannot know."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
 
-from ...core.diagnostics import note, warning
+from ...core.diagnostics import Diagnostic, note, warning
+from ...core.display import interval_text
 from ...core.result import INTERVAL
 from ...core.types import Floats
-from ..model.orientation import Orientation
-from ..model.population import Description
+from ..draws import Draws
+from ..model.poses import THICKNESS, Alignment, Pose
 from ..outlines import Outlines
+from .checking import Check
 
-SETTLED = 0.9  # A kind of body with this much weight is named as the answer.
-UNLIKELY = 0.001
-ROUND = 0.95
-
-
-def misfit(observed: Floats, predicted: Floats) -> tuple[float, float]:
-    """Return the chance of so poor a match, and the share of outlines misplaced, in evenly filled cells."""
-    count = observed.sum()
-    side = int(np.clip(np.sqrt(count / 20), 2, 8))
-    for axis in (0, 1):
-        below = predicted.sum(axis=1 - axis).cumsum() / predicted.sum()
-        starts = np.unique(np.r_[0, np.searchsorted(below, np.arange(1, side) / side)])
-        observed, predicted = (np.add.reduceat(table, starts, axis) for table in (observed, predicted))
-    expected = count * predicted / predicted.sum()
-    statistic = np.sum((observed - expected) ** 2 / (expected + 1))
-    freedom = 0.7 * observed.size  # The fit has used up the rest.
-    return float(chdtrc(freedom, statistic)), float(abs(observed - expected).sum() / 2 / count)
+# Tolerances.
+UNLIKELY = 0.005
+MANY_STRAYS = 0.02  # Of the outlines.
+WAYS = {
+    "isotropic": "point every way",
+    "flat": "lie flat, as on a slide",
+    "aligned oblate": "are flattened and seen edge on, as rising bubbles are",
+    "aligned prolate": "are drawn out across the view, as in a flow",
+}
 
 
-def notes(
+def findings(
     outlines: Outlines,
-    orientation: Orientation,
-    odds: dict[str, float],
-    described: Description,
-    parameters: dict[str, Floats],
-    observed: Floats,
-    predicted: Floats,
+    poses: dict[Pose, Draws],
+    alignment: Alignment | None,
+    verdict: Check,
     settings: dict[str, Any],
-) -> list[str]:
-    figures = described.figures
-    said = [_orientation(outlines, orientation, settings), *_body(orientation, odds, figures, settings)]
-    low, high = np.quantile(parameters["noise"], INTERVAL)
-    gap = np.median(outlines.major - outlines.minor)
-    if settings["noise"] == "auto" and high > gap / 4:
-        said.append(
-            note(
+) -> Iterator[Diagnostic]:
+    """`poses` begins with the one that gives the estimates."""
+    figures = next(iter(poses.values())).described.figures
+    yield from _poses(outlines, poses, alignment)
+    if "noise" in figures and settings["noise"] == "auto":
+        low, high = np.quantile(figures["noise"], INTERVAL)
+        if high > (gap := np.median(outlines.major - outlines.minor)) / 4:
+            yield note(
                 "noise-or-shape",
                 f"Noise alone may account for much of the outlines' elongation: it is {low:.2g} to "
                 f"{high:.2g} "
-                f"{outlines.unit_name}, and the axes typically differ by {gap:.2g}. "
-                "The intervals allow for either "
-                "noise or shape. If you know the noise, give it.",
+                f"{outlines.unit_name}, and the axes typically differ by {gap:.2g}. If you know the noise, "
+                "give it.",
             )
-        )
     if settings["cutoff"]:
-        flexible = settings["size"] == "flexible"
-        scope = "only the particles above it" if flexible else "all particles, by extending the law below it"
-        said.append(
-            note("cutoff", f"With the cut-off at {settings['cutoff']:g}, the figures describe {scope}.")
+        is_flexible = settings["size"] == "flexible"
+        scope = (
+            "only the particles above it" if is_flexible else "all particles, by extending the distribution"
         )
-    chance, misplaced = misfit(observed, predicted)
-    if chance > UNLIKELY:
-        said.append(
-            note("fit-check", f"Check: the fit reproduces the outlines' sizes and shapes (p = {chance:.3f}).")
+        yield note("cutoff", f"With the cut-off at {settings['cutoff']:g}, the figures describe {scope}.")
+    if (strays := round(np.median(figures["strays"]))) > 0:
+        say = warning if strays > max(MANY_STRAYS * len(outlines), 2) else note
+        yield say(
+            "strays",
+            f"Strays: about {strays:,} of the {len(outlines):,} outlines are unlike the rest, and do not "
+            "count.",
+        )
+    if verdict.chance > UNLIKELY:
+        yield note(
+            "fit-check",
+            f"Check: the fit reproduces the outlines' sizes and shapes (p = {verdict.chance:.2f}).",
         )
     else:
-        said.append(
-            warning(
-                "misfit",
-                f"Check: the fit does not reproduce the outlines (p < {UNLIKELY:g}), "
-                f"and misplaces {misplaced:.0%} of "
-                "them. They may be sections, clumps or only a few pixels wide, or lie otherwise than "
-                "assumed. "
-                "The true error may exceed the intervals.",
-            )
+        yield warning(
+            "misfit",
+            f"Check: the fit does not reproduce the outlines (p < {UNLIKELY:g}), and misplaces "
+            f"{verdict.misplaced:.0%} "
+            "of them. They may be sections, clumps or only a few pixels wide, or lie otherwise than "
+            "assumed. The "
+            "intervals were widened, but may still be too narrow.",
         )
-    if orientation.kind == "isotropic" and not (settings["cutoff"] or settings["depth_of_field"]):
-        shadow = np.average(np.pi / 4 * outlines.major * outlines.minor, weights=outlines.weight)
-        ratio = figures["mean_surface"].mean() / shadow
-        said.append(
-            note(
-                "cauchy",
-                f"Check: mean surface is {ratio:.2f} times the mean outline's area. Cauchy's rule gives 4.",
-            )
-        )
-    return [*said, _precision(outlines, figures["d32"], observed.sum())]
+    yield _precision(outlines, figures["d32"])
 
 
-def _orientation(outlines: Outlines, orientation: Orientation, settings: dict[str, Any]) -> str:
-    if orientation.kind == "aligned":
-        return note(
+def _poses(outlines: Outlines, poses: dict[Pose, Draws], alignment: Alignment | None) -> Iterator[Diagnostic]:
+    first = next(iter(poses))
+    if first.body == "spherical":
+        yield warning(
+            "spheres-assumed",
+            "Only diameters were given, so the particles are assumed to be spheres. Flattened or "
+            "elongated ones "
+            "hold less volume, and the intervals do not allow for that. Give both axes if you can.",
+        )
+        return
+    if first.orientation == "aligned" and alignment:
+        yield note(
             "aligned",
             "The particles are aligned: their outlines lie near "
-            f"{np.degrees(orientation.heading):.0f}° from the "
-            f"x axis, with a tilt of about {np.degrees(orientation.tilt):.0f}°. Assumed: "
-            "the camera looks across "
-            "their common axis."
-            + (
-                " So slight an elongation could also be the camera's distortion."
-                if np.median(outlines.ratio) > 0.9
-                else ""
-            ),
+            f"{round(np.degrees(alignment.heading)) % 180}° from the x "
+            f"axis, with a tilt of about {np.degrees(first.tilt):.0f}°. Assumed: the camera looks across "
+            "their common axis.",
         )
-    if orientation.kind == "flat":
-        why = "Hardly any outline is round, so the particles are taken to lie flat. " * (
-            settings["orientation"] == "auto"
+    if any(pose.orientation == "flat" and pose.body != "prolate" for pose in poses):
+        yield note(
+            "thickness",
+            f"Lying flat hides the thickness. Assumed: it is then {THICKNESS[0]:g} to {THICKNESS[1]:g} "
+            "times the width.",
         )
-        span = (
-            "equal to the width"
-            if settings["body"] == "prolate"
-            else "the width or less, down to width x (width / length)^1.5"
+    if len(poses) == 1:
+        kind = "" if first.body == "auto" else f" are {first.body}, and"
+        yield note(
+            "pose",
+            f"Assumed: the outlines are projections, not sections, of particles that{kind} {_way(first)}.",
         )
-        return note(
-            "flat",
-            f"{why}Lying flat hides the thickness, and the data cannot settle it. Assumed: it is {span}.",
-        )
-    basis = "The outlines' angles show no strong alignment. " * (
-        outlines.angle is not None and settings["orientation"] == "auto"
+        return
+    yield note(
+        "pose",
+        "The outlines cannot tell how the particles lie. The estimates are for particles that "
+        f"{_way(first)}. "
+        "The intervals span every pose that the outlines allow, and one setting would narrow them.",
     )
-    return note(
-        "isotropic",
-        f"{basis}Assumed: the outlines are projections, not sections, of particles that point every way. If "
-        'they lie on a slide or a bed, choose the orientation "flat": volumes will be smaller.',
-    )
+    for pose, draws in poses.items():
+        d32 = draws.described.figures["d32"]
+        setting = f"--orientation {pose.orientation}" + f" --body {pose.body}" * (
+            pose.orientation == "aligned"
+        )
+        value = interval_text(np.median(d32), *np.quantile(d32, INTERVAL))
+        yield note("pose-setting", f"If they {_way(pose)}, d32 is {value} {outlines.unit_name}.", setting)
 
 
-def _body(
-    orientation: Orientation, odds: dict[str, float], figures: dict[str, Floats], settings: dict[str, Any]
-) -> list[str]:
-    best = max(odds, key=odds.__getitem__)
-    if orientation.kind == "flat":
-        return []
-    if settings["body"] != "auto":
-        return [note("body", f"Assumed: the particles are {best}.")]
-    if len(odds) == 1:
-        return [
-            note(
-                "body",
-                "Assumed: they are oblate, as rising bubbles and falling drops are. From the side, "
-                "prolate bodies in "
-                'a horizontal flow look the same; for those, choose the body "prolate".',
-            )
-        ]
-    weights = ", ".join(f"{name} {weight:.0%}" for name, weight in odds.items() if weight > 0.005)
-    if figures["mean_aspect"].mean() > ROUND:
-        return [
-            note(
-                "body",
-                f"The particles are nearly spheres, so their kind ({weights}) cannot be settled, "
-                "and hardly matters.",
-            )
-        ]
-    if odds[best] > SETTLED:
-        return [note("body", f"The evidence favours {best} particles ({weights}).")]
-    return [
-        note("body", f"The data cannot settle the kind of body ({weights}). The intervals cover them all.")
-    ]
+def _way(pose: Pose) -> str:
+    return WAYS.get(pose.name) or WAYS.get(pose.orientation, "lie across the view")
 
 
-def _precision(outlines: Outlines, d32: Floats, effective: float) -> str:
+def _precision(outlines: Outlines, d32: Floats) -> Diagnostic:
     """Compare the posterior's width with what the luck of sampling alone would give."""
-    weight, diameter = outlines.weight / outlines.weight.sum(), outlines.diameter / outlines.diameter.max()
+    weight = outlines.weight / outlines.weight.sum()
+    diameter = outlines.diameter / outlines.diameter.max()
     influence = diameter**3 / (weight @ diameter**3) - diameter**2 / (weight @ diameter**2)
-    luck, total = weight @ influence**2 / effective, (d32.std() / d32.mean()) ** 2
-    if luck < 0.4 * total:
+    if (weight @ influence**2) * (weight @ weight) < 0.4 * np.log(d32).var():
         return note(
             "precision",
             "More outlines would not halve the interval of d32: it is set by what outlines cannot show.",

@@ -1,55 +1,72 @@
-"""Draws from a posterior, starting from the Gaussian at its top."""
+"""Chains of draws from a posterior, guided by the Gaussian at its top."""
 
 import numpy as np
-from scipy.special import ndtri
 
 from ...core.types import Floats
-from ..model.distributions import normalised
-from ..model.forward import even_points
-from ..model.likelihood import Peak, Posterior
+from .laplace import Peak
 
-DRAWS_A_CHAIN, WARM_UP, LEAPS = 16, 6, 3
-FEW_PARAMETERS = 6  # With more, the Gaussian is never close enough to be corrected by weights.
-GOOD_ENOUGH = 0.7  # The share of Gaussian draws that must count, once weighted.
-
-
-def sample(rng: np.random.Generator, posterior: Posterior, peak: Peak, chains: int) -> Floats:
-    """Return rows of parameters. The Gaussian serves where it is close, and otherwise guides a sampler."""
-    root, count = np.linalg.cholesky(peak.covariance), chains * DRAWS_A_CHAIN
-    if len(root) <= FEW_PARAMETERS:
-        # Evenly spread, mirrored and rescaled, a few hundred draws give the quantiles of many thousands.
-        steps = ndtri((even_points(count // 2, len(root)) + rng.random(len(root))) % 1)
-        steps = np.vstack([steps, -steps])
-        steps = steps @ np.linalg.inv(np.linalg.cholesky(steps.T @ steps / count)).T
-        draws = peak.values + steps @ root.T
-        weights = normalised(posterior.log_density(draws) + np.sum(steps**2, axis=1) / 2)
-        if 1 / np.sum(weights**2) > GOOD_ENOUGH * count:
-            return np.asarray(draws[np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) / count)])
-    return _hamiltonian(rng, posterior, peak.values, root, chains)
+CHAINS = 8
+WARM_UP = 5
+# With steps of about 0.4, these make a quarter turn, after which a Gaussian's draws are independent.
+LEAPS = 4
+LOOKS = 2  # Chains at which the curvature is measured again.
+NEARLY_GAUSSIAN = 0.6  # A tolerance: the scatter of the log posterior about the Gaussian's, in nats.
+ACCEPTANCE = 0.72
 
 
-def _hamiltonian(
-    rng: np.random.Generator, posterior: Posterior, top: Floats, root: Floats, chains: int
-) -> Floats:
-    """Run many short chains side by side. Where no outline was seen, the posterior is far from Gaussian."""
-    values, size = np.tile(top, (chains, 1)), np.full((chains, 1), 0.4)
+def _from_gaussian(rng: np.random.Generator, peak: Peak, root: Floats, draws: int) -> Floats | None:
+    """Run Metropolis chains whose proposals come from the Gaussian, if a trial shows that it fits."""
+
+    def proposed() -> tuple[Floats, Floats]:
+        standard = rng.normal(size=(CHAINS, len(root)))
+        values = peak.values + standard @ root.T
+        return values, peak.posterior.log_density(values) + np.sum(standard**2, axis=1) / 2
+
+    (values, weights), (_, others) = proposed(), proposed()
+    if np.std([weights, others]) > NEARLY_GAUSSIAN:
+        return None
+    kept = []
+    for _ in range(WARM_UP + draws):
+        moved, new_weights = proposed()
+        taken = np.log(rng.random(CHAINS)) < new_weights - weights
+        values, weights = np.where(taken[:, None], moved, values), np.where(taken, new_weights, weights)
+        kept.append(values)
+    return np.stack(kept[WARM_UP:], axis=1)
+
+
+def sample(rng: np.random.Generator, peak: Peak, draws: int) -> Floats:
+    """Run Hamiltonian Monte Carlo, the chains side by side. Return parameters as (chain, draw, parameter).
+
+    Where no outline was seen, the posterior is far from Gaussian, and the Gaussian alone may not do.
+    """
+    posterior = peak.posterior
+    root = np.linalg.cholesky(peak.covariance)
+    if (chains := _from_gaussian(rng, peak, root, draws)) is not None:
+        return chains
+    values = np.tile(peak.values, (CHAINS, 1))
+    size = np.full((CHAINS, 1), 0.4)
     height, gradient = posterior.with_gradient(values)
-    draws = []
-    for turn in range(WARM_UP + DRAWS_A_CHAIN):
+    kept = []
+    for turn in range(WARM_UP + draws):
         momentum = rng.normal(size=values.shape)
         energy = np.sum(momentum**2, axis=1) / 2 - height
-        moved, slope, step = values, gradient, size * rng.uniform(0.7, 1.3, size.shape)
+        moved, slope = values, gradient
+        step = size * rng.uniform(0.6, 1.3, size.shape)
         for _ in range(LEAPS):
             momentum = momentum + step / 2 * (slope @ root)
             moved = moved + step * (momentum.clip(-30, 30) @ root.T)
             new_height, slope = posterior.with_gradient(moved)
             momentum = momentum + step / 2 * (slope @ root)
         chance = np.exp(np.minimum(energy + new_height - np.sum(momentum**2, axis=1) / 2, 0))
-        taken = rng.random(chains) < chance
-        values, gradient = np.where(taken[:, None], moved, values), np.where(taken[:, None], slope, gradient)
+        taken = rng.random(CHAINS) < chance
+        values = np.where(taken[:, None], moved, values)
+        gradient = np.where(taken[:, None], slope, gradient)
         height = np.where(taken, new_height, height)
+        if turn == WARM_UP // 2:  # The posterior is stiffer where the chains now are than at its top.
+            stiffness = np.mean([posterior.information(row) for row in values[:LOOKS]], axis=0)
+            root = np.linalg.cholesky(np.linalg.inv(stiffness + np.diag(posterior.sd**-2)))
         if turn < WARM_UP:
-            size *= np.exp(0.7 * (chance.mean() - 0.7))
+            size = np.minimum(size * np.exp(0.6 * (chance.mean() - ACCEPTANCE)), 0.55)
         else:
-            draws.append(values)
-    return np.vstack(draws)
+            kept.append(values)
+    return np.stack(kept, axis=1)

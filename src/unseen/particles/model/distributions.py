@@ -1,4 +1,4 @@
-"""Named laws of length and of aspect. Each has two parameters: a centre and a spread."""
+"""Named distributions of length and of aspect. Each has two parameters: a centre and a spread."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,12 +39,12 @@ def weibull(length: Floats, mean: Floats, sd: Floats) -> Floats:
 
 
 def truncnorm(aspect: Floats, mu: Floats, sigma: Floats) -> Floats:
-    """mu and sigma are those of the normal law before it is cut to the range of aspects."""
+    """mu and sigma are those of the normal distribution before it is cut to the range of aspects."""
     return np.asarray(-(((aspect - mu) / sigma) ** 2) / 2)
 
 
 def beta_on(low: float, high: float) -> Distribution:
-    """Return the beta law stretched over a range, by its mean and standard deviation."""
+    """Return the beta distribution stretched over a range, by its mean and standard deviation."""
 
     def beta(aspect: Floats, mu: Floats, sigma: Floats) -> Floats:
         x, mean = (aspect - low) / (high - low), (mu - low) / (high - low)
@@ -54,22 +54,22 @@ def beta_on(low: float, high: float) -> Distribution:
     return beta
 
 
-SIZE_LAWS: dict[str, Distribution] = {"gamma": gamma, "lognormal": lognormal, "weibull": weibull}
-ASPECT_LAWS = ("truncnorm", "beta")
+SIZE_NAMES: dict[str, Distribution] = {"gamma": gamma, "lognormal": lognormal, "weibull": weibull}
+ASPECT_NAMES = ("truncnorm", "beta")
 
 
-def size_law(law: str | Distribution) -> Distribution:
-    if callable(law):
-        return law
-    check_choice("size", law, SIZE_LAWS)
-    return SIZE_LAWS[law]
+def of_size(distribution: str | Distribution) -> Distribution:
+    if callable(distribution):
+        return distribution
+    check_choice("size", distribution, SIZE_NAMES)
+    return SIZE_NAMES[distribution]
 
 
-def aspect_law(law: str | Distribution, aspect_range: tuple[float, float]) -> Distribution:
-    if callable(law):
-        return law
-    check_choice("aspect", law, ASPECT_LAWS)
-    return truncnorm if law == "truncnorm" else beta_on(*aspect_range)
+def of_aspect(distribution: str | Distribution, aspect_range: tuple[float, float]) -> Distribution:
+    if callable(distribution):
+        return distribution
+    check_choice("aspect", distribution, ASPECT_NAMES)
+    return truncnorm if distribution == "truncnorm" else beta_on(*aspect_range)
 
 
 def check_aspect_range(aspect_range: tuple[float, float]) -> None:
@@ -77,28 +77,28 @@ def check_aspect_range(aspect_range: tuple[float, float]) -> None:
         raise InputError(f"aspect_range is {aspect_range}; it must be (low, high) with 0 < low < high <= 1.")
 
 
-def log_density(law: Distribution, x: Floats, centre: Floats, spread: Floats) -> Floats:
-    """Evaluate a law, which may be the user's, with the impossible made finite."""
-    return np.fmax(law(x, centre, spread), LOG_ZERO)
+def log_density(distribution: Distribution, x: Floats, centre: Floats, spread: Floats) -> Floats:
+    """Evaluate a distribution, which may be the user's, with the impossible made finite."""
+    return np.fmax(distribution(x, centre, spread), LOG_ZERO)
 
 
-def normalised(log_mass: Floats, axis: int | tuple[int, ...] = -1) -> Floats:
-    """Return masses that sum to 1. Subtracting the largest first keeps far tails from underflowing."""
-    mass = np.exp(np.maximum(log_mass - log_mass.max(axis, keepdims=True), -60))
+def normalised(log_mass: Floats, axis: int | tuple[int, ...] = -1, depth: float = 60) -> Floats:
+    """Return masses that sum to 1, none more than `depth` nats below the largest: underflow is slow."""
+    mass = np.exp(np.maximum(log_mass - log_mass.max(axis, keepdims=True), -depth))
     return np.asarray(mass / mass.sum(axis, keepdims=True))
 
 
 @dataclass(frozen=True)
 class Tabulated:
-    """A law on narrow cells. A table can be drawn from, whatever its law."""
+    """A distribution on narrow cells. A table can be drawn from, whatever its distribution."""
 
-    law: Distribution
+    distribution: Distribution
     edges: Floats
 
     def mass(self, centre: Floats, spread: Floats) -> Floats:
         """Return each cell's probability, a row for each pair of parameters."""
         middles = (self.edges[1:] + self.edges[:-1]) / 2
-        density = log_density(self.law, middles, centre[:, None], spread[:, None])
+        density = log_density(self.distribution, middles, centre[:, None], spread[:, None])
         return normalised(density + np.log(np.diff(self.edges)))
 
     def draw(self, rng: np.random.Generator, centre: float, spread: float, count: int) -> Floats:

@@ -3,52 +3,42 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from ...core.kernels import kernel
 from ...core.types import Floats
-from .bins import ELONGATIONS, SIZES, Bins, elongation_of, share_rows
+from .bins import ELONGATIONS, Bins, elongation_of, share_rows
 from .camera import FINER, Camera
-from .orientation import Orientation
-from .population import Grid
-from .projection import Body, project, unit_axes
+from .poses import Pose
+from .projection import project
+from .shapes import Shapes, even_points
 
-VIEWS = {False: 1500, True: 6000}  # For each cell of aspect. Bodies of varied flatness need more.
-FINE_CELLS = FINER * ELONGATIONS
-
-
-def even_points(count: int, dimensions: int) -> Floats:
-    """Return points that fill the unit cube far more evenly than random ones, by Roberts's sequence."""
-    root = 2.0
-    for _ in range(40):
-        root = (1 + root) ** (1 / (dimensions + 1))
-    return np.asarray((0.5 + np.arange(count)[:, None] * root ** -np.arange(1.0, dimensions + 1)) % 1)
+VIEWS = 5000  # A unit of cost: for each cell of shape, over all its flatnesses.
 
 
 def projection_kernel(
-    aspect_edges: Floats, body: Body, orientation: Orientation, bins: Bins, views: int | None = None
+    shapes: Shapes, pose: Pose, bins: Bins, cells: int, views: int = VIEWS
 ) -> tuple[Floats, int]:
-    """Return the law of each aspect's outline, as (size offset, aspect, fine cell), and its first offset.
+    """Return each shape's outlines, as (flatness, shape, size offset, cell), and the first offset.
 
     Scaling a body scales its outline, so one kernel serves every size.
     """
-    count = views or VIEWS[body.varied]
-    points = even_points(count, 3 if body.varied else 2).T
-    polar, within, around, flatness = np.vstack([(np.arange(count) + 0.5) / count, points, points])[:4]
-    aspect = aspect_edges[:-1, None] + np.diff(aspect_edges)[:, None] * within
-    major, minor = project(
-        unit_axes(aspect, body.flatness_at(flatness)), orientation.directions(body, polar, around)
-    )
+    count = 64 if pose.hides_an_axis else views // (2 + len(shapes.flatness) // 2)
+    within, around = even_points(count, 2).T
+    major, minor = project(shapes.axes(within), pose.directions((np.arange(count) + 0.5) / count, around))
     place = np.log((major + minor) / 2) / bins.step
     first = int(np.floor(place.min()))
-    cell = (
-        (elongation_of(minor / major) * (FINE_CELLS / bins.most_elongated))
-        .astype(int)
-        .clip(max=FINE_CELLS - 1)
+    cell = (elongation_of(minor / major) * (cells / bins.most_elongated)).astype(int).clip(max=cells - 1)
+    column = cell + cells * np.arange(shapes.aspect.size).reshape(*shapes.aspect.shape, 1)
+    offsets = int(place.max()) - first + 2
+    shares = share_rows(
+        (place - first).ravel(),
+        column.ravel(),
+        np.full(place.size, 1 / count),
+        (offsets, shapes.aspect.size * cells),
     )
-    column = cell + FINE_CELLS * np.arange(len(aspect))[:, None]
-    shape = int(place.max()) - first + 2, len(aspect) * FINE_CELLS
-    law = share_rows((place - first).ravel(), column.ravel(), np.full(place.size, 1 / count), shape)
-    return law.reshape(shape[0], len(aspect), FINE_CELLS), first
+    return np.ascontiguousarray(
+        np.moveaxis(shares.reshape(offsets, *shapes.aspect.shape, cells), 0, 2), np.float32
+    ), first
 
 
 @dataclass(frozen=True)
@@ -58,11 +48,11 @@ class Selection:
     cutoff: float | None = None  # None with a smaller equivalent diameter.
     depth_of_field: float = 0.0  # In proportion to this power of size.
 
-    def chance(self, bins: Bins, rows: Floats) -> Floats:
-        """Return the relative chance of being counted, in rows that may lie beyond the bins."""
+    def chance(self, bins: Bins) -> Floats:
+        """Return the relative chance of being counted, in each bin."""
         edges = bins.elongation_edges
         gap = ((edges[1:] + edges[:-1]) / 2) ** 2
-        log_diameter = bins.log_size[0] + bins.step * rows[:, None] + np.log1p(-(gap**2)) / 2
+        log_diameter = bins.log_size[:, None] + np.log1p(-(gap**2)) / 2
         chance = np.exp(self.depth_of_field * (log_diameter - bins.log_size.mean()))
         if self.cutoff:  # A row gathers outlines from a triangle one step wide on each side.
             above = np.clip((log_diameter - np.log(self.cutoff)) / bins.step, -1, 1)
@@ -71,58 +61,85 @@ class Selection:
 
 
 class Forward:
-    """A linear map from masses, (draw, size, aspect), to counts, (draw, size, cell), and its transpose."""
+    """A linear map from masses, (draw, size, shape), to counts, (draw, size, cell), and its transpose.
+
+    Each draw also has its `mixture` of flatnesses, and its noise.
+    """
 
     def __init__(
-        self,
-        grid: Grid,
-        bins: Bins,
-        camera: Camera | None,
-        selection: Selection,
-        body: Body,
-        orientation: Orientation,
+        self, shapes: Shapes, pose: Pose, bins: Bins, camera: Camera | None, selection: Selection
     ) -> None:
-        law, first = projection_kernel(grid.aspect_edges, body, orientation, bins)
-        self.camera, self.chance = camera, selection.chance(bins, np.arange(SIZES))
-        if camera is None:
-            law = law.reshape(len(law), -1, ELONGATIONS, FINER).sum(axis=3)
-        self._kernel = law[::-1].reshape(-1, law.shape[2]).astype(np.float32)
-        # Size node n sends outlines to the rows from n + lowest onward.
-        lowest = first + round((grid.log_size[0] - bins.log_size[0]) / bins.step)
-        self._offsets, self._shape = len(law), (len(grid.log_size), len(grid.aspect))
-        nodes = np.arange(self._shape[0]) + lowest + len(law) - 1
-        self._used = (nodes >= 0) & (nodes < SIZES + len(law) - 1)
-        self._places = slice(nodes[self._used][0], nodes[self._used][-1] + 1)
-        # No outline was seen beyond the bins, and that is evidence too.
-        rows = np.arange(self._shape[0])[:, None] + lowest + np.arange(len(law))
-        outside = selection.chance(bins, rows.ravel()).mean(axis=1).reshape(rows.shape) * (
-            (rows < 0) | (rows >= SIZES)
+        self.camera = camera
+        self.chance = selection.chance(bins)
+        self._kernel, self._first = projection_kernel(
+            shapes, pose, bins, ELONGATIONS * (FINER if camera else 1)
         )
-        self.beyond = (outside @ law.sum(axis=2)).astype(np.float32)
 
-    def counts(self, mass: Floats, log_noise: Floats) -> tuple[Floats, Floats | None]:
+    def counts(self, mass: Floats, mixture: Floats, log_noise: Floats) -> tuple[Floats, Floats]:
         """Return the expected counts, and their slope in the log of the noise."""
-        padded = np.zeros((len(mass), SIZES + self._offsets - 1, self._shape[1]), np.float32)
-        padded[:, self._places] = mass[:, self._used]
-        windows = sliding_window_view(padded.reshape(len(mass), -1), len(self._kernel), axis=1)[
-            :, :: self._shape[1]
-        ]
-        ideal = (windows.reshape(-1, len(self._kernel)) @ self._kernel).reshape(len(mass), SIZES, -1)
-        if self.camera is None:
-            return ideal * self.chance, None
-        measured, slope = self.camera.blur(ideal, log_noise)
+        ideal = np.zeros((*mass.shape[:2], self._kernel.shape[3]), np.float32)
+        _project(mass, self._mixed(mixture), self._first, ideal)
+        measured, slope = self.camera.blur(ideal, log_noise) if self.camera else (ideal, 0 * ideal)
         return measured * self.chance, slope * self.chance
 
-    def pull_back(self, gradient: Floats, log_noise: Floats) -> Floats:
-        """Carry a gradient in the counts back to the masses."""
+    def pull_back(
+        self, gradient: Floats, mass: Floats, mixture: Floats, log_noise: Floats
+    ) -> tuple[Floats, Floats]:
+        """Carry a gradient in the counts back to the masses, and to the mixture."""
         gradient = gradient * self.chance
-        if self.camera is not None:
+        if self.camera:
             gradient = self.camera.pull_back(gradient, log_noise)
-        windows = gradient.reshape(-1, gradient.shape[2]) @ self._kernel.T
-        windows = windows.reshape(len(gradient), SIZES, self._offsets, -1)
-        padded = np.zeros((len(gradient), SIZES + self._offsets - 1, self._shape[1]), np.float32)
-        for offset in range(self._offsets):
-            padded[:, offset : offset + SIZES] += windows[:, :, offset]
-        pulled = np.zeros((len(gradient), *self._shape), np.float32)
-        pulled[:, self._used] = padded[:, self._places]
-        return pulled
+        mixed = self._mixed(mixture)
+        on_mass, on_kernel = np.empty_like(mass), np.zeros_like(mixed)
+        _pull_back(gradient, mass, mixed, self._first, len(self._kernel) > 1, on_mass, on_kernel)
+        return on_mass, on_kernel.reshape(len(mixed), -1) @ self._kernel.reshape(len(self._kernel), -1).T
+
+    def _mixed(self, mixture: Floats) -> Floats:
+        """Return each draw's kernel, as (draw, shape, offset and cell). With one flatness, all share one."""
+        if len(self._kernel) == 1:
+            return self._kernel.reshape(1, self._kernel.shape[1], -1)
+        mixed = mixture.astype(np.float32) @ self._kernel.reshape(len(self._kernel), -1)
+        return np.asarray(mixed.reshape(len(mixture), self._kernel.shape[1], -1))
+
+
+@kernel
+def _project(mass: Floats, kernels: Floats, first: int, ideal: Floats) -> None:
+    """Convolve along the sizes. What falls beyond the rows goes in the end ones, where nothing was seen."""
+    draws, rows, cells = ideal.shape
+    spread = np.empty((rows, kernels.shape[2]), np.float32)
+    for draw in range(draws):
+        np.dot(mass[draw], kernels[min(draw, len(kernels) - 1)], spread)
+        for row in range(rows):
+            for offset in range(kernels.shape[2] // cells):
+                target, source = (
+                    ideal[draw, min(max(row + first + offset, 0), rows - 1)],
+                    spread[row, offset * cells :],
+                )
+                for cell in range(cells):
+                    target[cell] += source[cell]
+
+
+@kernel
+def _pull_back(
+    gradient: Floats,
+    mass: Floats,
+    kernels: Floats,
+    first: int,
+    is_mixed: bool,
+    on_mass: Floats,
+    on_kernel: Floats,
+) -> None:
+    draws, rows, cells = gradient.shape
+    gathered = np.empty((rows, kernels.shape[2]), np.float32)
+    for draw in range(draws):
+        for row in range(rows):
+            for offset in range(kernels.shape[2] // cells):
+                source, target = (
+                    gradient[draw, min(max(row + first + offset, 0), rows - 1)],
+                    gathered[row, offset * cells :],
+                )
+                for cell in range(cells):
+                    target[cell] = source[cell]
+        np.dot(gathered, kernels[min(draw, len(kernels) - 1)].T, on_mass[draw])
+        if is_mixed:
+            np.dot(mass[draw].T, gathered, on_kernel[draw])

@@ -1,147 +1,157 @@
-"""The posterior of one kind of body: the multinomial likelihood of the binned outlines, times the prior."""
+"""The likelihood of the binned outlines, and the posterior that it gives under one pose.
 
-from dataclasses import dataclass
+counts ~ Multinomial( (1 - strays) · Forward(masses, flatness, noise) + strays · uniform )
+"""
+
+from copy import copy
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from ...core.types import Floats
+from . import priors
 from .distributions import normalised
 from .forward import Forward
 from .priors import Term
 
-STRAY = 2e-5  # The share of outlines allowed to be anything at all, so that one odd one cannot bend the fit.
-NOISE_SD = 1.5  # Of the prior on the log of the noise: a factor of twenty either way.
-MOST_STEPS = 60
-SETTLED = 0.05  # Nats. A step that gains less ends the climb.
+# The last four parameters. Where one is known, the likelihood ignores it.
+FLATNESS, SPREAD, NOISE, STRAYS = range(-4, 0)
 
 
-@dataclass(frozen=True)
-class Peak:
-    """A Gaussian fitted at the top of the posterior."""
+class Noise(NamedTuple):
+    """The standard deviation of a measured axis, or else the most that it could be."""
 
-    values: Floats
-    covariance: Floats
-    log_evidence: float
+    size: float
+    is_known: bool
 
 
 class Posterior:
-    """Its parameters are those of each term in turn, and last the log of the noise if that is unknown."""
+    """Its parameters are those of each term in turn, then of the flatness, the noise and the strays.
+
+    Every method takes rows of parameters.
+    """
 
     def __init__(
         self,
         counts: Floats,
         forward: Forward,
-        fixed: Floats,
-        terms: list[Term],
-        log_noise: float,
-        fit_noise: bool,
+        population: tuple[Floats, list[Term]],
+        flatness: Floats,
+        noise: Noise,
     ) -> None:
-        self.counts, self.forward, self.fixed, self.terms = (
-            counts.astype(np.float32).ravel(),
-            forward,
-            fixed,
-            terms,
-        )
-        self.log_noise, self.fit_noise = log_noise, fit_noise
-        ends = np.cumsum([len(term.mean) for term in terms])
-        self.parts = [slice(end - len(term.mean), end) for term, end in zip(terms, ends, strict=True)]
-        self.mean = np.concatenate([term.mean for term in terms] + [[log_noise]] * fit_noise)
+        self.counts = counts.astype(np.float32).ravel()
+        self.forward = forward
+        self.fixed, self.terms = population
+        self.flatness = flatness
+        self.noise = noise
+        ends = np.cumsum([len(term.mean) for term in self.terms])
+        self.parts = [slice(end - len(term.mean), end) for term, end in zip(self.terms, ends, strict=True)]
+        others = priors.FLATNESS[0][1:], priors.FLATNESS_SPREAD, priors.NOISE, priors.STRAYS
+        self.mean = np.concatenate([*(term.mean for term in self.terms), [mean for mean, _ in others]])
         self.sd = np.concatenate(
-            [term.sd * (term.roughness or 1) for term in terms] + [[NOISE_SD]] * fit_noise
+            [*(term.sd * (term.roughness or 1) for term in self.terms), [sd for _, sd in others]]
         )
+        self.mean[STRAYS] -= np.log(counts.sum())
+        self._seen = np.flatnonzero(self.counts)
+
+    def with_prior(self, parameter: int, mean: float, sd: float) -> "Posterior":
+        other = copy(self)
+        other.mean, other.sd = self.mean.copy(), self.sd.copy()
+        other.mean[parameter], other.sd[parameter] = mean, sd
+        return other
 
     def mass(self, values: Floats) -> Floats:
-        """Return the masses, (draw, size, aspect), for rows of parameters."""
+        """Return the masses, (draw, size, shape)."""
         log_mass = self.fixed + sum(
-            t.log_mass(values[:, p]) for t, p in zip(self.terms, self.parts, strict=True)
+            term.log_mass(values[:, part]) for term, part in zip(self.terms, self.parts, strict=True)
         )
         return normalised(log_mass.astype(np.float32, copy=False)).reshape(
-            len(values), *self.forward.beyond.shape
+            len(values), len(self.forward.chance), -1
         )
 
-    def noise(self, values: Floats) -> Floats:
-        return values[:, -1] if self.fit_noise else np.full(len(values), self.log_noise)
+    def mixture(self, values: Floats) -> Floats:
+        """Return the share of each flatness: a Gaussian, cut to the nodes."""
+        return normalised(-(self._standard_flatness(values) ** 2) / 2, depth=14)
 
-    def shares(self, values: Floats) -> Floats:
-        """Return the share of outlines expected in each bin."""
-        counts, _, total = self._expected(self.mass(values), self.noise(values))
-        return np.asarray(counts / total)
+    def noise_sd(self, values: Floats) -> Floats:
+        return self.noise.size * (np.ones(len(values)) if self.noise.is_known else expit(values[:, NOISE]))
+
+    def shares(self, values: Floats) -> tuple[Floats, Floats]:
+        """Return the share of outlines expected in each bin from the particles, and from the strays."""
+        counts, _ = self._counts(self.mass(values), values)
+        return self._shares(counts, values)
 
     def log_density(self, values: Floats) -> Floats:
-        return self._log_density(values, self.shares(values))
+        return self._log_density(values, np.add(*self.shares(values)))
 
     def with_gradient(self, values: Floats) -> tuple[Floats, Floats]:
-        mass, noise = self.mass(values), self.noise(values)
-        counts, slope, total = self._expected(mass, noise)
-        shares = counts / total
-        ratio = self.counts / (shares + STRAY / shares.shape[1])
-        explained = np.einsum("ij,ij->i", ratio, shares)[:, None]
-        pull = (ratio - explained) / total
-        on_mass = self.forward.pull_back(pull.reshape(len(mass), *self.forward.chance.shape), noise)
-        on_log_mass = (mass * (on_mass - (explained / total)[..., None] * self.forward.beyond)).reshape(
-            len(mass), -1
+        mass, mixture = self.mass(values), self.mixture(values)
+        counts, slope = self._counts(mass, values)
+        particles, strays = self._shares(counts, values)
+        ratio = self.counts / (particles + strays + np.float32(1e-30))
+        explained = np.einsum("ij,ij->i", ratio, particles)[:, None]
+        share = particles.sum(axis=1, keepdims=True)
+        pull = (share * ratio - explained) / (counts.sum(axis=1, keepdims=True) + np.float32(1e-30))
+        on_mass, on_mixture = self.forward.pull_back(
+            pull.reshape(len(mass), *self.forward.chance.shape), mass, mixture, self._log_noise(values)
         )
-        parts = [t.pull_back(values[:, p], on_log_mass) for t, p in zip(self.terms, self.parts, strict=True)]
-        if self.fit_noise:
-            parts.append(np.einsum("ij,ij->i", pull, slope)[:, None])
-        return self._log_density(values, shares), np.hstack(parts) - (values - self.mean) / self.sd**2
-
-    def climb(self) -> Peak:
-        """Find the top by Fisher scoring, while the evidence sets how rough each flexible term may be."""
-        values, before = self.mean.copy(), -np.inf
-        for step in range(MOST_STEPS):
-            information, score = self._information(values)
-            if step > 1:
-                self._set_roughness(values, information)
-            covariance = np.linalg.inv(information + np.diag(self.sd**-2))
-            move = covariance @ (score - (values - self.mean) / self.sd**2)
-            # The last of these stays put, so no step can go down.
-            tried = values + np.array([1, 0.5, 0.2, 0.05, 0.01, 0])[:, None] * move
-            heights = self.log_density(tried)
-            values = tried[np.argmax(heights)]
-            evidence = heights.max() + np.linalg.slogdet(covariance / np.outer(self.sd, self.sd))[1] / 2
-            if heights.max() - heights[-1] < 4 * SETTLED and abs(evidence - before) < 4 * SETTLED:
-                break
-            before = evidence
-        return Peak(values, covariance, float(evidence))
-
-    def _expected(self, mass: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
-        counts, slope = self.forward.counts(mass, noise)
-        counts = counts.reshape(len(mass), -1)
-        total = counts.sum(axis=1, dtype=float) + mass.reshape(len(mass), -1) @ self.forward.beyond.ravel()
-        return (
-            counts,
-            counts if slope is None else slope.reshape(counts.shape),
-            total[:, None].astype(np.float32) + 1e-30,
+        on_log_mass = (mass * on_mass).reshape(len(mass), -1)
+        standard, on_log_mixture = self._standard_flatness(values), mixture * on_mixture
+        gradient = np.column_stack(
+            [
+                *(
+                    term.pull_back(values[:, part], on_log_mass)
+                    for term, part in zip(self.terms, self.parts, strict=True)
+                ),
+                np.sum(on_log_mixture * standard, axis=1) / np.exp(values[:, SPREAD]),
+                np.sum(on_log_mixture * standard**2, axis=1),
+                np.einsum("ij,ij->i", pull, slope) * expit(-values[:, NOISE]) * (not self.noise.is_known),
+                share[:, 0] * self.counts.sum() - explained[:, 0],
+            ]
         )
+        return self._log_density(values, particles + strays), gradient - (values - self.mean) / self.sd**2
 
-    def _log_density(self, values: Floats, shares: Floats) -> Floats:
-        seen = self.counts > 0
-        likelihood = np.log(shares[:, seen] + STRAY / shares.shape[1], dtype=float) @ self.counts[seen]
-        return np.asarray(likelihood - np.sum(((values - self.mean) / self.sd) ** 2, axis=1) / 2)
-
-    def _information(self, values: Floats) -> tuple[Floats, Floats]:
-        """Return the Fisher information and the score of the likelihood."""
-        mass = self.mass(values[None])
-        slopes = [t.slopes(values[None, p]) for t, p in zip(self.terms, self.parts, strict=True)]
+    def information(self, values: Floats) -> Floats:
+        """Return the Fisher information of the likelihood, at one set of parameters."""
+        row = values[None]
+        mass = self.mass(row)
+        slopes = [term.slopes(row[:, part]) for term, part in zip(self.terms, self.parts, strict=True)]
         changes = (
             np.vstack([np.ones(mass.size), *slopes], dtype=np.float32).reshape(-1, *mass.shape[1:]) * mass
         )
-        counts, slope, total = self._expected(changes, self.noise(values[None]).repeat(len(changes)))
-        if self.fit_noise:
-            counts, total = np.vstack([counts, slope[0]]), np.vstack([total, slope[0].sum()])
-        shares = counts[0].astype(float) / total[0]
-        jacobian = (counts[1:] - shares * total[1:]) / total[0]
-        floored, outside = shares + STRAY / len(shares), jacobian.sum(axis=1)
-        information = (jacobian / floored) @ jacobian.T + np.outer(outside, outside) / max(
-            1 - shares.sum(), STRAY
+        counts, _ = self.forward.counts(changes, self.mixture(row), self._log_noise(row).repeat(len(changes)))
+        counts = counts.reshape(len(changes), -1) / (counts[0].sum() + np.float32(1e-30))
+        step = 0.02 * np.eye(len(values))[FLATNESS:]
+        here, *around = np.add(*self.shares(np.vstack([row, row + step, row - step])))
+        others = (np.array(around[:4]) - around[4:]) / 0.04
+        jacobian = np.vstack(
+            [
+                (counts[1:] - counts[0] * counts[1:].sum(axis=1, keepdims=True)) * expit(-values[STRAYS]),
+                others,
+            ]
         )
-        return self.counts.sum() * information, jacobian @ (self.counts / floored)
+        whitened = jacobian / np.sqrt(here + 1e-30)
+        return np.asarray(self.counts.sum() * whitened.astype(float) @ whitened.T)
 
-    def _set_roughness(self, values: Floats, information: Floats) -> None:
-        """MacKay's update, steadied by one imagined wave of the usual size."""
-        determined = 1 - np.diag(np.linalg.inv(information + np.diag(self.sd**-2))) / self.sd**2
-        for term, part in zip(self.terms, self.parts, strict=True):
-            if term.roughness:
-                energy = np.sum((values[part] / term.sd) ** 2) + term.roughness**2
-                self.sd[part] = term.sd * np.sqrt(energy / (determined[part].sum() + 1))
+    def _standard_flatness(self, values: Floats) -> Floats:
+        return np.asarray(
+            (self.flatness - values[:, FLATNESS, None]) / np.exp(values[:, SPREAD, None].clip(-8, 8))
+        )
+
+    def _log_noise(self, values: Floats) -> Floats:
+        return np.asarray(np.log(self.noise_sd(values) + 1e-300))
+
+    def _counts(self, mass: Floats, values: Floats) -> tuple[Floats, Floats]:
+        counts, slope = self.forward.counts(mass, self.mixture(values), self._log_noise(values))
+        return counts.reshape(len(mass), -1), slope.reshape(len(mass), -1)
+
+    def _shares(self, counts: Floats, values: Floats) -> tuple[Floats, Floats]:
+        strays = expit(values[:, STRAYS, None]).astype(np.float32)
+        return counts * (
+            (1 - strays) / (counts.sum(axis=1, keepdims=True) + np.float32(1e-30))
+        ), np.broadcast_to(strays / counts.shape[1], counts.shape)
+
+    def _log_density(self, values: Floats, shares: Floats) -> Floats:
+        likelihood = np.log(shares[:, self._seen] + 1e-30, dtype=float) @ self.counts[self._seen]
+        return np.asarray(likelihood - np.sum(((values - self.mean) / self.sd) ** 2, axis=1) / 2)

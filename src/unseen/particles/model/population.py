@@ -1,90 +1,123 @@
-"""A population as masses on a grid of size and aspect, and the figures that describe it."""
+"""The figures and distributions that describe draws of a population."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import elliprg, ndtri
 
+from ...core.kernels import kernel
 from ...core.types import Floats
-from .distributions import Distribution, log_density
-from .projection import Body, unit_axes
 
 PERCENTILES = (10, 50, 90)
-RESOLVED = 0.08  # A peak whose highest node holds no more than this is wide enough for the grid.
+RESOLVED = 0.08  # A tolerance: a peak whose highest node holds no more than this is wide enough for the grid.
+GOLDEN = (np.sqrt(5) - 1) / 2  # Its multiples fill the unit interval evenly.
+
+
+class Population(NamedTuple):
+    """Draws of a population. A particle has a size, a cell of shape and a flatness."""
+
+    log_size: Floats
+    mass: Floats  # (draw, size, cell)
+    mixture: Floats  # (draw, flatness)
+    axes: Floats  # (1 or draw, flatness, cell, 3 points across the cell, 3 axes), at a size of 1.
+    log_scale: Floats  # An error in all the sizes of each draw.
+
+
+class Scales(NamedTuple):
+    """Where distributions are tabulated. The diameters are as far apart as a population's sizes."""
+
+    log_diameter: Floats
+    aspect_edges: Floats
+
+    @property
+    def step(self) -> float:
+        return float(self.log_diameter[1] - self.log_diameter[0])
 
 
 @dataclass(frozen=True)
 class Description:
     """Draws of a population's figures and of its distributions, a row each."""
 
-    grid: "Grid"
     figures: dict[str, Floats]
-    by_size: Floats
+    shares: dict[str, Floats]  # At each diameter, by "number" and by "volume", and at each mesh by "sieve".
     by_aspect: Floats
 
 
-@dataclass(frozen=True)
-class Grid:
-    """Evenly spaced nodes in the log of the volume-equivalent diameter, by cells of aspect."""
+def describe(population: Population, scales: Scales) -> Description:
+    """Work out each draw's figures. A diameter is that of the sphere of equal volume."""
+    log_size, mass, mixture, axes, log_scale = population
+    axes = np.sort(axes, axis=-1)
+    central = axes[..., 1, :]
+    log_diameter = np.log(central).mean(axis=-1) + log_scale[:, None, None]
+    log_middle = np.log(central[..., 1]) + log_scale[:, None, None]
+    size = np.exp(log_size - log_size.mean())
+    moments = np.einsum("dsk,ps->pdk", mass, size ** np.arange(5)[:, None], optimize=True)
 
-    log_size: Floats
-    aspect_edges: Floats
+    def mean(power: int, factor: Floats | float = 1.0) -> Floats:
+        each = mixture[..., None] * np.exp(power * (log_diameter + log_size.mean())) * factor
+        return np.asarray(np.einsum("djk,dk->d", each, moments[power]))
 
-    @property
-    def aspect(self) -> Floats:
-        return np.convolve(self.aspect_edges, [0.5, 0.5], "valid")
+    def spread(by_size: Floats, weight: Floats, offset: Floats) -> Floats:
+        shares = np.zeros((len(mass), len(scales.log_diameter)), np.float32)
+        place = (log_size[0] + offset - scales.log_diameter[0]) / scales.step
+        place = place.clip(0, len(scales.log_diameter) - len(log_size) - 1.001)
+        _spread(
+            np.ascontiguousarray(by_size.swapaxes(1, 2), np.float32),
+            np.ascontiguousarray(weight, np.float32),
+            place,
+            shares,
+        )
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True, dtype=float))
 
-    @property
-    def step(self) -> float:
-        return float(self.log_size[1] - self.log_size[0])
+    by_volume = mass * (size**3 / size.max() ** 3)[:, None], mixture[..., None] * np.exp(3 * log_diameter)
+    shares = {
+        "number": spread(mass, mixture[..., None] + 0 * log_diameter, log_diameter),
+        "volume": spread(*by_volume, log_diameter),
+        "sieve": spread(*by_volume, log_middle),
+    }
+    figures = {
+        f"{prefix}{percent}": _percentile(shares[kind], percent, scales)
+        for prefix, kind in (("d", "number"), ("dv", "volume"), ("sieve_d", "sieve"))
+        for percent in PERCENTILES
+    }
+    shape = central / np.cbrt(central.prod(axis=-1, keepdims=True))
+    surface = mean(2, np.pi * elliprg(*np.moveaxis(shape**-2, -1, 0)))
+    aspect = axes[..., 0] / axes[..., 2]
+    figures |= {
+        "span": (figures["dv90"] - figures["dv10"]) / figures["dv50"],
+        "d32": mean(3) / mean(2),
+        "d43": mean(4) / mean(3),
+        "mean_volume": np.pi / 6 * mean(3),
+        "mean_surface": surface,
+        "surface_per_volume": surface / (np.pi / 6 * mean(3)),
+        "mean_aspect": mean(0, aspect[..., 1]),
+    }
+    lowest, highest = aspect.min(axis=-1, keepdims=True) - 1e-6, aspect.max(axis=-1, keepdims=True)
+    within = np.diff(((scales.aspect_edges - lowest) / (highest - lowest)).clip(0, 1))
+    weight = (mixture[..., None] * moments[0][:, None]).reshape(len(mass), 1, -1)
+    return Description(figures, shares, (weight @ within.reshape(len(within), weight.shape[2], -1))[:, 0])
 
-    def log_mass_of_lengths(self, law: Distribution, body: Body, parameters: Floats) -> Floats:
-        """Return a law of the longest axis as (draw, size, aspect), up to a constant in each draw."""
-        log_length = self.log_size[:, None] - body.volume_power * np.log(self.aspect)
-        centre, spread = parameters.T[..., None, None]
-        return np.asarray(log_density(law, np.exp(log_length), centre, spread) + log_length)
 
-    def log_mass_of_aspects(self, law: Distribution, parameters: Floats) -> Floats:
-        centre, spread = parameters.T[..., None, None]
-        return log_density(law, self.aspect, centre, spread) + np.log(np.diff(self.aspect_edges))
+def _percentile(shares: Floats, percent: float, scales: Scales) -> Floats:
+    cumulative = shares.cumsum(axis=1)
+    draw = np.arange(len(shares))
+    node = np.argmax(cumulative >= percent / 100, axis=1)
+    beyond = (cumulative[draw, node] - percent / 100) / shares[draw, node]
+    # Where one node holds much of the mass, the grid cannot place a percentile within it. Admit that.
+    blur = np.maximum(shares[draw, node] - RESOLVED, 0) * ndtri((0.5 + draw * GOLDEN) % 1)
+    return np.asarray(np.exp(scales.log_diameter[node] + scales.step * (0.5 - beyond + blur)))
 
-    def log_mass(self, size: Distribution, aspect: Distribution, body: Body, parameters: Floats) -> Floats:
-        lengths = self.log_mass_of_lengths(size, body, parameters[:, :2])
-        return lengths + self.log_mass_of_aspects(aspect, parameters[:, 2:])
 
-    def describe(self, mass: Floats, body: Body) -> Description:
-        """Work out the figures of each draw of masses, shape (draw, size, aspect)."""
-        diameter = np.exp(self.log_size)
-        by_size, by_aspect = mass.sum(axis=2, dtype=float), mass.sum(axis=1, dtype=float)
-        second, third, fourth = (by_size @ diameter**power for power in (2, 3, 4))
-        surface = mass @ body.surface(self.aspect).astype(mass.dtype) @ diameter**2
-        figures = {f"d{p}": self._percentile(by_size, p) for p in PERCENTILES}
-        figures |= {f"dv{p}": self._percentile(self.by_volume(by_size), p) for p in PERCENTILES}
-        figures |= {
-            "d32": third / second,
-            "d43": fourth / third,
-            "mean_volume": np.pi / 6 * third,
-            "mean_surface": surface,
-            "surface_per_volume": surface / (np.pi / 6 * third),
-            "mean_aspect": by_aspect @ self.aspect,
-        }
-        return Description(self, figures, by_size, by_aspect)
-
-    def by_volume(self, by_size: Floats) -> Floats:
-        volume = by_size * np.exp(3 * (self.log_size - self.log_size[-1]))
-        return np.asarray(volume / volume.sum(axis=-1, keepdims=True))
-
-    def draw(self, rng: np.random.Generator, mass: Floats, body: Body, count: int) -> Floats:
-        """Return the axes of particles drawn from masses of shape (size, aspect)."""
-        row, cell = np.divmod(rng.choice(mass.size, count, p=mass.ravel()), mass.shape[1])
-        diameter = np.exp(self.log_size[row] + self.step * rng.uniform(-0.5, 0.5, count))
-        aspect = rng.uniform(self.aspect_edges[cell], self.aspect_edges[cell + 1])
-        return np.asarray(diameter[:, None] * unit_axes(aspect, body.flatness_at(rng.random(count))))
-
-    def _percentile(self, mass: Floats, percent: float) -> Floats:
-        cumulative = mass.cumsum(axis=1)
-        draw, node = np.arange(len(mass)), np.argmax(cumulative >= percent / 100, axis=1)
-        beyond = (cumulative[draw, node] - percent / 100) / mass[draw, node]
-        # Where one node holds much of the mass, the grid cannot place a percentile within it. Admit that.
-        blur = np.maximum(mass[draw, node] - RESOLVED, 0) * ndtri((0.5 + draw * 0.6180339887) % 1)
-        return np.asarray(np.exp(self.log_size[node] + self.step * (0.5 - beyond + blur)))
+@kernel
+def _spread(mass: Floats, weight: Floats, place: Floats, shares: Floats) -> None:
+    """Add up each cell's sizes, moved along by `place`, which need not be whole."""
+    for draw, flatness, cell in np.ndindex(place.shape):
+        start = int(place[draw, flatness, cell])
+        upper = np.float32(weight[draw, flatness, cell] * (place[draw, flatness, cell] - start))
+        for share, target in (
+            (weight[draw, flatness, cell] - upper, shares[draw, start:]),
+            (upper, shares[draw, start + 1 :]),
+        ):
+            for size in range(mass.shape[2]):
+                target[size] += share * mass[draw, cell, size]

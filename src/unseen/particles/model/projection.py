@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv, elliprg
+from scipy.special import betaincinv
 
 from ...core.arrays import check_each, numeric
 from ...core.errors import InputError
@@ -20,7 +20,7 @@ class Body:
 
     name: str
     flatness: float
-    varied: bool = False  # Each particle has its own flatness, from a beta law with that mean.
+    varied: bool = False  # Each particle has its own flatness, from a beta distribution with that mean.
 
     def flatness_at(self, quantile: Floats) -> Floats:
         if not self.varied:
@@ -29,19 +29,8 @@ class Body:
         knots = np.linspace(0, 1, 129)
         return np.asarray(np.interp(quantile, knots, betaincinv(a, b, knots)))
 
-    @property
-    def volume_power(self) -> float:
-        """The volume-equivalent diameter is the longest axis times the aspect to this power."""
-        return (2 - self.flatness) / 3
-
-    def surface(self, aspect: Floats) -> Floats:
-        """Return the mean surface of such bodies, when their volume-equivalent diameter is 1."""
-        axes = unit_axes(aspect[:, None], self.flatness_at((np.arange(8) + 0.5) / 8))
-        return np.asarray(np.pi * elliprg(*np.moveaxis(axes**-2, -1, 0)).mean(axis=1))
-
 
 PROLATE, OBLATE = Body("prolate", 0.0), Body("oblate", 1.0)
-SPHERE = Body("spherical", 0.5)
 SPHEROIDS = {body.name: body for body in (PROLATE, OBLATE)}
 
 

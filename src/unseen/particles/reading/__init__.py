@@ -1,6 +1,7 @@
 """Outlines from image files, and from the tables that image analysis programs export."""
 
 from pathlib import Path
+from typing import Any
 
 from ...core.errors import InputError, about, check_positive
 from ...core.files import Source
@@ -21,6 +22,9 @@ def read(
     background: AnyPath | None = None,
     labels: bool | None = None,
     channel: int | None = None,
+    crop: tuple[int, int, int, int] | None = None,
+    size_range: tuple[float, float] | None = None,
+    depth: float | None = None,
 ) -> Outlines:
     """Read a table of outlines, or measure them in images.
 
@@ -31,7 +35,7 @@ def read(
     path
         A table (CSV, other delimited text or a workbook), an image, a stack, a film or a folder of frames.
     major
-        The column of full major axes, where it is not recognised.
+        The column of full major axes, where it is not recognised. Alone, it holds diameters.
     minor
         The column of full minor axes.
     scale
@@ -44,22 +48,32 @@ def read(
         Whether the images are label images or binary masks. By default, they are recognised.
     channel
         The one channel of the images to use, counted from 0.
+    crop
+        Look only within this left, top, width and height of the images, in pixels.
+    size_range
+        In images, count only outlines whose equivalent diameter lies between these, in the unit of length.
+    depth
+        The depth of the layer that is in focus, in the unit of length. It gives the number in a volume.
     """
+    for_images: dict[str, Any] = {
+        "background": background,
+        "labels": labels,
+        "channel": channel,
+        "crop": crop,
+        "size_range": size_range,
+        "depth": depth,
+    }
     with about(Path(path).name):
         check_positive(scale=scale)
         if holds_images(path):
             if major is not None or minor is not None:
                 raise InputError("major and minor name the columns of a table. Leave them out for images.")
-            outlines = from_pictures(
-                path, scale=scale, unit=unit, background=background, labels=labels, channel=channel
-            )
+            outlines = from_pictures(path, scale, unit, **for_images)
         else:
-            if background is not None or labels is not None or channel is not None:
-                raise InputError(
-                    "background, labels and channel apply to images. Leave them out for a table."
-                )
-            if (major is None) != (minor is None):
-                raise InputError("Name both the major and the minor column, or neither.")
-            outlines = from_table(path, None if major is None else (major, str(minor)), scale, unit)
+            if given := [name for name, value in for_images.items() if value is not None]:
+                raise InputError(f"{given[0]} applies to images. Leave it out for a table.")
+            if major is None and minor is not None:
+                raise InputError("Name the major column too. Alone, it is taken for diameters.")
+            outlines = from_table(path, None if major is None else (major, minor or major), scale, unit)
         outlines.source = Source.of(path)
         return outlines

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
 from ...core.diagnostics import note
-from ...core.errors import InputError, check_whole
+from ...core.errors import InputError
 from ...core.types import AnyPath, Samples
 from ...io import units
 from ...io.images import Frame, read_frames
@@ -16,14 +17,9 @@ from ..outlines import Outlines
 
 
 def from_pictures(
-    path: AnyPath,
-    *,
-    scale: float | None,
-    unit: str | None,
-    background: AnyPath | None,
-    labels: bool | None,
-    channel: int | None,
+    path: AnyPath, scale: float | None, unit: str | None, *, background: AnyPath | None, **options: Any
 ) -> Outlines:
+    labels, channel = options["labels"], options["channel"]
     empty = None
     if background is not None:
         only, *others = islice(read_frames(background), 2)
@@ -48,7 +44,7 @@ def from_pictures(
                 )
             yield View(_pixels(frame, labels, channel), (width * factor, height * factor))
 
-    outlines = measure_views(views(), background=empty, labels=labels, unit=unit)
+    outlines = measure_views(views(), background=empty, unit=unit, **options)
     if as_stated:
         width, height = first.pixel_size
         outlines.notes += (
@@ -57,9 +53,7 @@ def from_pictures(
                 f"The file gives the size of a pixel: {width:g} by {height:g} {first.unit}.",
             ),
         )
-    if channel is not None:
-        outlines.notes += (note("channel", f"Read channel {channel}."),)
-    elif first.pixels.shape[2:] not in ((), (1,), (3,)):
+    if channel is None and first.pixels.shape[2:] not in ((), (1,), (3,)):
         outlines.notes += (
             note("channels-averaged", f"The {first.pixels.shape[2]} channels are alike, and were averaged."),
         )
@@ -70,10 +64,7 @@ def _pixels(frame: Frame, labels: bool | None, channel: int | None) -> Samples:
     if frame.stored is not None and (labels or (labels is None and is_segmented(frame.stored))):
         return frame.stored
     channels = np.atleast_3d(frame.pixels)
-    if channel is not None:
-        check_whole("channel", channel, 0, channels.shape[2] - 1)
-        return channels[..., channel]
-    if channels.shape[2] in (1, 3):
+    if channel is not None or channels.shape[2] in (1, 3):
         return frame.pixels
     covariance = np.cov(channels[::4, ::4].reshape(-1, channels.shape[2]).T)
     if np.any(covariance[0] < np.sqrt(covariance[0, 0] * covariance.diagonal()) / 2):

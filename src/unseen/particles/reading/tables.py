@@ -25,6 +25,8 @@ ROLES = {
     "length": r"length",
     "width": r"width",
     "height": r"height",
+    "diameter": r"(equivalent|equiv|eq|circular|area|particle|drop|bubble|abd|heywood)*diam(eter)?(area)?"
+    r"|d|ecd|esd|size|xarea",
     "angle": r"angle|orientation",
     "weight": r"weight",
 }
@@ -33,6 +35,8 @@ PAIRS = (
     ("area", "elongation"),
     ("feret", "min_feret"),
     ("length", "width"),
+    ("diameter", "diameter"),
+    ("area", "area"),
 )  # Best first.
 
 
@@ -77,7 +81,7 @@ def from_table(
         raise InputError(f"The table is in {stated}. To have it in {unit}, give the factor with --scale.")
     return Outlines(
         factor * first[good],
-        factor * second[good],
+        factor * second[good] if places[pair[0]] != places[pair[1]] else None,
         angle=_radians(columns["angle"])[good] if "angle" in columns else None,
         weight=weight[good],
         unit=unit or (stated if factor == 1 else None),
@@ -102,10 +106,14 @@ def _pairs(roles: dict[str, list[int]]) -> list[tuple[str, str]]:
 
 
 def _recognised_columns(path: AnyPath, has_scale: bool) -> tuple[Table, dict[str, int], tuple[str, str]]:
+    def has_both_axes(keys: list[str]) -> bool:
+        return any(first != second for roles in _roles(keys).values() for first, second in _pairs(roles))
+
+    # A lone Size or Area may also be a line of a preamble, so two axes are sought first.
     table = read_table(
         path,
-        header=lambda keys: any(map(_pairs, _roles(keys).values())),
-        wanted="Major and Minor, Area and AR, Feret and MinFeret, or Length and Width "
+        header=(has_both_axes, lambda keys: any(map(_pairs, _roles(keys).values()))),
+        wanted="Major and Minor, Area and AR, Feret and MinFeret, Length and Width, Diameter, or Area "
         "(name others with --major and --minor)",
     )
     objects = [roles for roles in _roles(table.keys).values() if _pairs(roles)]
@@ -118,7 +126,11 @@ def _recognised_columns(path: AnyPath, has_scale: bool) -> tuple[Table, dict[str
         return bool(units.size_of(table.unit(place), "length" if has_scale else "pixel"))
 
     places = {role: min(candidates, key=is_unwanted) for role, candidates in objects[0].items()}
-    return table, places, min(_pairs(objects[0]), key=lambda pair: is_unwanted(places[pair[0]]))
+    return (
+        table,
+        places,
+        min(_pairs(objects[0]), key=lambda pair: (pair[0] == pair[1], is_unwanted(places[pair[0]]))),
+    )
 
 
 def _named_columns(path: AnyPath, names: tuple[str, str]) -> tuple[Table, dict[str, int], tuple[str, str]]:
@@ -129,7 +141,7 @@ def _named_columns(path: AnyPath, names: tuple[str, str]) -> tuple[Table, dict[s
             for wanted in map(key_of, names)
         )
 
-    table = read_table(path, header=is_header, wanted=" and ".join(names))
+    table = read_table(path, header=[is_header], wanted=" and ".join(names))
     major, minor = map(table.find, names)
     prefix = re.match("(.*areashape)?", table.keys[major])
     roles = _roles(table.keys).get(prefix[0] if prefix else "", {})
@@ -146,6 +158,16 @@ def _axes(
     """Return the two full axes, their unit, and how they were come by."""
     first, second = columns[pair[0]], columns[pair[1]]
     used = f"{first.name} and {second.name}"
+    if pair == ("area", "area"):
+        diameter = np.sqrt(4 / np.pi * first.values.clip(0))
+        return (
+            diameter,
+            diameter,
+            first.unit and units.side_of(first.unit),
+            f"The diameters are those of circles of {first.name}.",
+        )
+    if first.name == second.name:
+        return first.values, first.values, first.unit, f"The diameters are the column {first.name}."
     if pair[0] == "area":
         with np.errstate(invalid="ignore", divide="ignore"):
             major = np.sqrt(4 / np.pi * first.values * second.values)

@@ -16,13 +16,17 @@ from .looks import LOOKS
 from .scenes import Scene, draw_scene
 
 
-def draw(seed: int, side: int = 160, radius: float | None = None) -> tuple[Samples, Ints]:
+def draw(
+    seed: int, side: int = 160, radius: float | None = None, *, plain: bool = False
+) -> tuple[Samples, Ints]:
     """Draw a picture, as any of several instruments might have taken it.
 
     Parameters
     ----------
     radius
         Half the width of a typical particle, in pixels. By default it is drawn too.
+    plain
+        Draw bare silhouettes: thin shells, long rods, and the view through a window.
 
     Returns
     -------
@@ -30,10 +34,10 @@ def draw(seed: int, side: int = 160, radius: float | None = None) -> tuple[Sampl
     labels : a number for each particle where it is on top, and 0 elsewhere
     """
     chance = Chance(np.random.PCG64(seed))
-    look = chance.one_of(transmission=28, scanning=30, backlit=16, stones=26)
+    look = "silhouettes" if plain else chance.one_of(transmission=28, scanning=30, backlit=16, stones=26)
     if radius is None:
         ranges = {
-            "usual": (3.5, 13) if look == "stones" else (3, 24),
+            "usual": {"stones": (3.5, 13), "silhouettes": (5, 34)}.get(look, (3, 24)),
             "huge": (18, 70),
             "unresolved": (1, 2.5),
         }

@@ -11,6 +11,7 @@ from .chance import Chance
 
 FACES = ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSerif", "STIXGeneral", "STIXGeneralBol", "DejaVuSansMono")
 LETTERS = "abcdefghoABCDEFGOI"
+LENGTHS = ("1", "2", "5", "1.0", "20", "50", "100", "200", "500", "60", "80")
 READINGS = (
     "HV 5.00 kV",
     "WD 8.6 mm",
@@ -58,7 +59,7 @@ def annotated(chance: Chance, pixels: Samples) -> tuple[Samples, Mask]:
         else:
             text = chance.choice(["{}", "({})", "{})"]).format(chance.choice(list(LETTERS)))
             if kind == "scale":
-                text = f"{chance.choice(['1', '2', '5', '1.0', '20', '50', '100', '200', '500', '60', '80'])} {chance.choice(['nm', 'µm', 'mm'])}"
+                text = f"{chance.choice(LENGTHS)} {chance.choice(['nm', 'µm', 'mm'])}"
             left, top, right, bottom = pen.textbbox((x, y), text, font)
             if chance.happens(0.3):
                 margin = size * chance.uniform(0.1, 0.5)

@@ -20,9 +20,8 @@ def transmission(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     profile = flatness + (1 - flatness) * DOME
     inner = np.clip((INWARD - chance.uniform(0.15, 0.8)) * 10, 0, 1)
     kind = chance.one_of(solid=7, hollow=1.3, cored=1.7)
-    profile = (
-        profile
-        * {
+    profile = profile * np.asarray(
+        {
             "solid": 1,
             "hollow": 1 - chance.uniform(0.3, 1) * inner,
             "cored": 1 + chance.scale(0.4, 5) * inner,
@@ -60,6 +59,28 @@ def backlit(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     defocus = 0.3 + chance.happens(0.4) * radius * chance.scale(0.03, 0.3) * chance.random(count) ** 3
     surfaces = _shadows(scene, side, -np.log1p(-opacity), defocus)
     light = np.exp(-surfaces.absorbed + chance.scale(0.002, 0.04) * chance.texture(side, 2, 60))
+    return (1.1 - np.minimum(light, 1.1) if chance.happens(0.2) else light), surfaces
+
+
+def silhouettes(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
+    """Even shadows on an even ground.
+
+    A thin shell, as of a clear drop or a vesicle, has the ground within it.
+    """
+    count = len(scene.radius)
+    opacity = chance.uniform(0.3, 0.95) * np.ones((count, PROFILE_POINTS))
+    is_shell = chance.happens(0.7) and not np.any(abs(scene.spine) > 2 * scene.radius)
+    if is_shell:
+        wall = max(chance.scale(0.04, 0.3), 0.8 / radius)
+        opacity *= 1 - chance.uniform(0.9, 1.1) ** chance.happens(0.5) * np.clip((INWARD - wall) * 30, 0, 1)
+    surfaces = _shadows(scene, side, -np.log1p(-opacity), np.full(count, 0.3))
+    light = np.exp(-surfaces.absorbed)
+    if chance.happens(0.2):  # A window's rim hides all beyond it.
+        row, column = np.mgrid[:side, :side] / side - chance.uniform(0.4, 0.6, (2, 1, 1))
+        is_seen = np.hypot(row / chance.uniform(0.4, 0.65), column / chance.uniform(0.4, 0.65)) < 1
+        return light * np.where(is_seen, 1, chance.scale(0.01, 0.2)), surfaces._replace(
+            owner=surfaces.owner * is_seen
+        )
     return (1.1 - np.minimum(light, 1.1) if chance.happens(0.2) else light), surfaces
 
 
@@ -137,7 +158,7 @@ def stones(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     return light[..., None] * np.exp(paint + markings + tint), surfaces
 
 
-LOOKS = {"transmission": transmission, "backlit": backlit, "scanning": scanning, "stones": stones}
+LOOKS = {look.__name__: look for look in (transmission, backlit, silhouettes, scanning, stones)}
 
 
 def _shadows(scene: Scene, side: int, absorption: Floats, defocus: Floats) -> Surfaces:

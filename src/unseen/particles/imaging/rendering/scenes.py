@@ -29,8 +29,14 @@ def draw_scene(chance: Chance, side: int, radius: float, look: str) -> Scene:
         "stones": {"round": 1.5, "lumpy": 3, "pebble": 6, "faceted": 1},
     }.get(look, {"round": 4.5, "lumpy": 1.5, "pebble": 1.5, "faceted": 1.5, "boxy": 1.5, "ragged": 0.5})
     kinds = [chance.one_of(**odds) for _ in range(2 if chance.happens(0.25) else 1)]
-    is_rod = look != "stones" and chance.happens(0.13)
-    elongation = chance.scale(2, 14) if is_rod else chance.scale(1.01, 2.2) if chance.happens(0.55) else 1.03
+    is_rod = look != "stones" and chance.happens(0.35 if look == "silhouettes" else 0.13)
+    elongation = (
+        chance.scale(*((5, 22) if look == "silhouettes" else (2, 14)))
+        if is_rod
+        else chance.scale(1.01, 2.2)
+        if chance.happens(0.55)
+        else 1.03
+    )
     if is_rod:
         kinds = [chance.one_of(boxy=2, capsule=3, round=1)]
         radius /= elongation**0.3
@@ -47,6 +53,9 @@ def draw_scene(chance: Chance, side: int, radius: float, look: str) -> Scene:
         cover = chance.uniform(0.4, 1.2)
         layout = "scattered"
         elongation = chance.uniform(1.3, 1.9)
+    if look == "silhouettes":
+        layout, cover = "scattered", chance.scale(0.03, 0.5)
+        radius = max(radius / elongation**0.25, 2) if is_rod else radius
     count = int(
         min(cover * side**2 / (3 * radius**2 * elongation * np.exp(2 * spread**2)) + 2, MOST_PARTICLES)
     )

@@ -1,0 +1,84 @@
+"""unseen particles compare, and pool: the commands whose inputs are results."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..core.errors import InputError
+from .running import Flag, say, show, writing
+
+if TYPE_CHECKING:
+    from ..core.result import Result
+
+
+def compare(before: Path, after: Path, *, out: Path, json: Flag = False, overwrite: Flag = False) -> None:
+    """Give the ratio of each figure, after over before, with its interval.
+
+    Parameters
+    ----------
+    before
+        The folder or result.nc of a fit, the folder of a batch of replicates, or a table or image to fit.
+    after
+        The same, of the other sample.
+    out
+        Folder for result.nc, report.html and the exports.
+    json
+        Print an object keyed by summary row.
+    overwrite
+        Replace files that are there.
+    """
+    from .. import particles
+
+    _write(particles.compare(_fits(before), _fits(after)), [before, after], out, json, overwrite)
+
+
+def pool(*replicates: Path, out: Path, json: Flag = False, overwrite: Flag = False) -> None:
+    """Combine replicate samples, with their scatter in the intervals.
+
+    Parameters
+    ----------
+    replicates
+        Folders or result.nc files of fits, the folder of a batch, or tables or images to fit.
+    out
+        Folder for result.nc, report.html and the exports.
+    json
+        Print an object keyed by summary row.
+    overwrite
+        Replace files that are there.
+    """
+    from .. import particles
+
+    _write(
+        particles.pool([fit for path in replicates for fit in _fits(path)]),
+        list(replicates),
+        out,
+        json,
+        overwrite,
+    )
+
+
+def _stored(path: Path) -> list[Path]:
+    if path.suffix == ".nc":
+        return [path]
+    return (sorted(path.glob("result.nc")) or sorted(path.glob("*/result.nc"))) if path.is_dir() else []
+
+
+def _fits(path: Path) -> list[Any]:
+    from .. import load, particles
+
+    return [load(file) for file in _stored(path)] or [particles.fit(particles.read(path))]
+
+
+def _write(result: "Result", inputs: list[Path], out: Path, as_json: bool, overwrite: bool) -> None:
+    files = [file for path in inputs for file in _stored(path) or [path]]
+    if any(
+        out.resolve() in (file.resolve(), file.resolve().parent)
+        for file in files
+        if file.suffix == ".nc" or file.is_dir()
+    ):
+        raise InputError(f"{out} holds an input. Choose another --out.")
+    with writing(out, overwrite, files) as folder:
+        result.write_exports(folder)
+        result.report(folder / "report.html")
+        result.save(folder / "result.nc")
+    show(result, as_json)
+    say(f"Report: {out / 'report.html'}")

@@ -1,0 +1,130 @@
+"""Which of the outlines in some frames count, and for how many particles each one stands."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...core.types import Floats, Mask, Samples
+from . import contours
+
+SMALLEST = 3.0  # A tolerance: pixels across. Below this, an outline shows the blur and not the particle.
+BLUR_RATIO = 3.0  # A tolerance: an edge this many times wider than the sharp ones is out of focus.
+DENSE = 0.3  # The cover beyond which particles pack or pile up, and no longer overlap at random.
+STILL = 0.2  # A tolerance: an outline stays put if its place and size change by less than this share of it.
+
+
+class Survey(NamedTuple):
+    """The outlines in one frame, in its own pixels, and all else that is kept of it."""
+
+    contours: Samples  # (outline, point)
+    is_cut: Mask
+    blur: Floats
+    confidence: Floats
+    is_marked: bool  # By a label image.
+    view: tuple[int, int, int, int]  # Left, top, width and height of the part that was looked at.
+    shape: tuple[int, int]
+    pixel_size: tuple[float, float]
+    thumbnail: bytes
+
+
+def census(surveys: list[Survey], size_range: tuple[float, float] | None) -> pd.DataFrame:
+    """Return a row for each outline. Its weight is the inverse of its chance of being counted."""
+    found = pd.concat([_measured(number, survey) for number, survey in enumerate(surveys)], ignore_index=True)
+    diameter = np.sqrt(found.major * found.minor)
+    low, high = size_range or (0, np.inf)
+    found["left_out"] = ""
+    for reason, applies in {
+        "cut by the border": found.is_cut | (found.room <= 0),
+        f"under {SMALLEST:g} pixels across": (found.minor_pixels < SMALLEST) & ~found.is_marked,
+        "out of focus": _is_blurred(found),
+        "outside the range of sizes": (diameter < low) | (diameter > high),
+        "still through the film": _is_still(found, len(surveys)),
+    }.items():
+        found.loc[applies & (found.left_out == ""), "left_out"] = reason
+    found["weight"] = (found.left_out == "") / (found.room.clip(lower=1e-9) * found.unhidden)
+    return found.drop(columns=["is_cut", "is_marked", "room", "unhidden", "minor_pixels"])
+
+
+def _measured(number: int, survey: Survey) -> pd.DataFrame:
+    points, (_, _, width, height) = survey.contours, survey.view
+    centre, _, minor_pixels, _ = contours.equivalent_ellipses(points)
+    scaled = survey.pixel_size[0] * points.real + 1j * survey.pixel_size[1] * points.imag
+    _, major, minor, angle = contours.equivalent_ellipses(scaled)
+    feret_max, feret_min, hull = contours.calipers(scaled)
+    area = contours.area(scaled)
+    return pd.DataFrame(
+        {
+            "frame": np.full(len(points), number),
+            "label": 1 + np.arange(len(points)),
+            "x": centre.real,
+            "y": centre.imag,
+            "area": area,
+            "perimeter": contours.perimeter(scaled),
+            "major": major,
+            "minor": minor,
+            "angle": -angle % np.pi,  # Rows run downward.
+            "feret_max": feret_max,
+            "feret_min": feret_min,
+            "solidity": np.minimum(area / hull, 1),
+            "blur": survey.blur,
+            "confidence": survey.confidence,
+            "minor_pixels": minor_pixels,
+            "is_cut": survey.is_cut,
+            "is_marked": np.full(len(points), survey.is_marked),
+            # The share of the view where its centre can lie, with the outline uncut.
+            "room": (1 - np.ptp(points.real, axis=1) / width).clip(0)
+            * (1 - np.ptp(points.imag, axis=1) / height),
+            "unhidden": _chance_unhidden(points, width * height, survey.is_marked),
+        }
+    )
+
+
+def _chance_unhidden(points: Samples, view_area: float, is_marked: bool) -> Floats:
+    """A particle is lost when it lies within a larger one, as it may if they are placed at random.
+
+    Where none overlap, they are solids on one plane, and none is lost.
+    """
+    from scipy.spatial import KDTree
+
+    if is_marked or len(points) < 2:
+        return np.ones(len(points))
+    area, centre = contours.area(points), points.mean(axis=1)
+    radius = np.sqrt(area / np.pi)
+    places = np.column_stack([centre.real, centre.imag])
+    distance, nearest = KDTree(places).query(places, [2])
+    overlapping = np.mean(distance[:, 0] < 0.85 * (radius + radius[nearest[:, 0]]))
+    cover = min(area.sum() / view_area, DENSE, overlapping)
+    ordered = np.sort(area)
+    in_larger = 1 - np.interp(area, ordered, ordered.cumsum() / ordered.sum())
+    return np.asarray((1 - cover) ** in_larger)
+
+
+def _is_blurred(found: pd.DataFrame) -> Mask:
+    """Judge each edge against the sharpest quarter of all, by length, so that dust does not set the bar."""
+    edges = found.dropna(subset="blur")
+    if edges.empty:
+        return np.zeros(len(found), bool)
+    sharp = np.quantile(edges.blur, 0.25, weights=edges.minor_pixels, method="inverted_cdf")
+    return np.asarray(found.blur > BLUR_RATIO * sharp)
+
+
+def _is_still(found: pd.DataFrame, frames: int) -> Mask:
+    """Find the outlines that recur in most frames. If hardly any move, the scene is still and counts once."""
+    from scipy.spatial import KDTree
+
+    if frames < 3 or found.empty:
+        return np.zeros(len(found), bool)
+    places, size, frame = found[["x", "y"]].to_numpy(), found.minor_pixels.to_numpy(), found.frame.to_numpy()
+    tree = KDTree(places)
+    is_still, is_first = np.zeros((2, len(found)), bool)
+    crowd = tree.query_ball_point(places, STILL * size / 2, return_length=True)
+    for one in np.flatnonzero(crowd > max(frames / 2, 2)):
+        if is_still[one] or found.is_marked.iloc[one]:
+            continue
+        near = np.array(tree.query_ball_point(places[one], STILL * size[one] / 2))
+        if len(np.unique(frame[near[abs(np.log(size[near] / size[one])) < STILL]])) > max(frames / 2, 2):
+            # Whatever passes in front of it merges with it.
+            is_still[tree.query_ball_point(places[one], size[one] / 2)] = True
+            is_first[one] = True
+    return np.asarray(is_still & ~is_first if np.mean(~is_still) < 0.1 else is_still)

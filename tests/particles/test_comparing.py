@@ -1,0 +1,59 @@
+import json
+
+import numpy as np
+import pytest
+
+import unseen
+from unseen import InputError, particles
+
+
+def fit(scale, seed, count=1500, **options):
+    return particles.fit(
+        particles.simulate(count, length_mean=scale, length_sd=scale / 4, seed=seed)[0], **options
+    )
+
+
+def test_doubt_about_the_pose_cancels():
+    before, after = fit(1, 0), fit(1.1, 1)
+    assert before.summary.high["d32"] > after.summary.low["d32"]
+    change = particles.compare(before, after).summary
+    assert 1.05 < change.low["d32"] < 1.1 < change.high["d32"] < 1.15
+    assert change.low["span"] < 1 < change.high["span"]
+
+
+def test_the_scatter_of_replicates_is_in_the_interval():
+    scales = np.array([0.9, 1, 1.1, 1.04])
+    fits = [fit(scale, seed, orientation="isotropic") for seed, scale in enumerate(scales)]
+    logs = np.log([one.summary.estimate["d32"] for one in fits])
+    pooled = particles.pool(fits).summary.loc["d32"]
+    student = 3.18 * logs.std(ddof=1) / 2  # Half of the classical interval, with three degrees of freedom.
+    assert np.log(pooled.estimate) == pytest.approx(logs.mean(), abs=0.01)
+    assert np.log(pooled.high / pooled.low) / 2 == pytest.approx(student, rel=0.25)
+    change = particles.compare(fits[:2], fits[2:]).summary.loc["d32"]
+    assert change.low < 1 < change.estimate
+
+
+def test_the_command_compares_results_and_tables(command, tmp_path):
+    fit(1, 0, 200).save(tmp_path / "before.nc")
+    command(
+        "particles", "simulate", "--count", 200, "--length-mean", 2, "--length-sd", 0.5, "--out", tmp_path
+    )
+    words = "particles", "compare", tmp_path / "before.nc", tmp_path / "outlines.csv", "--json", "--out"
+    assert json.loads(command(*words, tmp_path / "c")[1])["d50"]["estimate"] == pytest.approx(2, rel=0.08)
+    assert unseen.load(tmp_path / "c/result.nc").data.sizes["sample"] == 2
+    assert "before and after" in (tmp_path / "c/report.html").read_text(encoding="utf-8")
+    assert "holds an input" in command(*words, tmp_path, "--overwrite")[2]
+    assert (
+        command(
+            "particles", "pool", tmp_path / "before.nc", tmp_path / "outlines.csv", "--out", tmp_path / "p"
+        )[0]
+        == 0
+    )
+
+
+def test_units_must_agree():
+    outlines = particles.simulate(30)[0]
+    with pytest.raises(InputError, match="different units"):
+        particles.compare(
+            *(particles.fit(particles.Outlines(outlines.major, unit=unit)) for unit in ("mm", "µm"))
+        )
