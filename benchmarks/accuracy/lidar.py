@@ -2,6 +2,8 @@
 
 import numpy as np
 from scipy.io import loadmat
+from scipy.ndimage import binary_dilation, gaussian_filter1d
+from scipy.special import ndtr
 
 from unseen import lidar
 
@@ -71,7 +73,7 @@ def faults(effort):
     yield Figure("2 % of pixels hot: colour lost, dB", loss, high=1)
     fog = np.exp(-np.arange(1500) / 200)
     foggy = truth.counts + rng.poisson(10 * fog / fog.sum(), truth.counts.shape)
-    yield Figure("fog: depths wrong, %", wrong(solve(foggy), truth.depth), high=50)
+    yield Figure("fog: depths wrong, %", wrong(solve(foggy), truth.depth), high=4)
     pure = scene.albedo**6 * (scene.albedo.sum(-1) / (scene.albedo**6).sum(-1))[..., None]
     truth = scenes.simulate(scenes.Scene(scene.depth, pure), IRF, 5.7, 1.4, seed=effort.seed)
     yield Figure("pure colours: depths wrong, %", wrong(solve(truth.counts), truth.depth), high=12)
@@ -80,6 +82,71 @@ def faults(effort):
     empty = np.isnan(solve(truth.counts).depth.values)
     yield Figure("sky left empty, %", percent(empty[sky]), 93)
     yield Figure("surfaces kept beside it, %", percent(~empty[~sky]), 98)
+
+
+def echoes(depth, photons, sd, bins):
+    return np.asarray(photons)[..., None] * np.diff(ndtr((np.arange(bins + 1) - 0.5 - depth[..., None]) / sd))
+
+
+def instruments(effort):
+    """A scene at 20 photons, with an instrument's faults and no settings."""
+    rng = effort.rng()
+    depth = scenes.procedural_scene(effort.seed, (48, 48), 1, 120, 220).depth
+    clean = echoes(depth, 20, 3, 400) + 0.02
+    opens = np.linspace(0, 100, 48)[:, None, None]
+    tail = np.exp(-np.arange(400) / 25)
+    lopsided = np.fft.irfft(np.fft.rfft(clean) * np.fft.rfft(tail / tail.sum())).clip(0)
+    for name, rate, reach in [
+        ("an echo from the optics", clean + echoes(np.array(30.0), 100, 3, 400), 6),
+        ("counts piled in the first bin", clean + 60 * (np.arange(400) == 0), 6),
+        ("a record padded with zeros", np.pad(clean + 0.1, ((0, 0), (0, 0), (0, 200))), 6),
+        ("a moving gate", (clean + 0.2) * (abs(np.arange(400) - opens - 150) < 150), 6),
+        ("a wide pulse", echoes(depth, 100, 22, 400) + 0.02, 12),
+        ("a lopsided pulse", lopsided, 12),
+    ]:
+        yield Figure(f"{name}: depths wrong, %", wrong(solve(rng.poisson(rate), None), depth, reach), high=5)
+    row, column, tick = np.nonzero(rng.poisson(clean))
+    data = lidar.reconstruct(lidar.Scan.from_photons(row, column, np.round(24.414 * tick))).data
+    yield Figure("ticks rounded to whole ps: depths wrong, %", wrong(data, 24.414 * depth, 150), high=5)
+
+
+def at_random(effort):
+    """Scans drawn at random, with sky, fog and hot pixels, and mostly with the pulse learned."""
+    sound, shares = [], []
+    for seed in effort.seeds(16, 60):
+        rng = np.random.default_rng(seed)
+        bins, sd, signal, stray, surface = np.exp(
+            rng.uniform(np.log([150, 0.8, 4, 0.05, 0.1]), np.log([1200, 5, 400, 5, 3]))
+        )
+        bins, shape = int(bins), tuple(rng.integers(32, 64, 2))
+        scene = scenes.procedural_scene(seed, shape, 1, 0.2 * bins, 0.2 * bins + min(0.5 * bins, 30 * sd))
+        present = scene.depth <= np.quantile(scene.depth, min(surface, 1))
+        fog = 0.2 + np.exp(-5 * np.arange(bins) / bins) * (rng.random() < 0.35)
+        hot = rng.random(shape) < 0.02 * (rng.random() < 0.35)
+        rate = echoes(scene.depth, signal * present * scene.albedo[..., 0] / scene.albedo.mean(), sd, bins)
+        rate += signal * (stray * fog / fog.sum() + 20 * (1 + stray) / bins * hot[..., None])
+        data = solve(rng.poisson(rate), lidar.gaussian_irf(2.355 * sd) if rng.random() < 0.3 else None)
+        judged, sky = present & ~hot, ~binary_dilation(present)
+        shares.append(held(data, "depth", scene.depth)[judged].mean())
+        right = np.mean(abs(data.depth.values - scene.depth)[judged] < 2 * sd)
+        sound.append(
+            right > 0.9
+            and shares[-1] > 0.85
+            and np.sum(data.presence.values[sky] > 0.5) < 0.03 * max(sky.sum(), 100)
+        )
+    yield Figure("sound: 90 % right, 85 % of intervals hold, under 3 % false sky, %", percent(sound), 80)
+    yield Figure("intervals that hold in the median scan, %", 100 * np.median(shares), 92, 98.5)
+
+
+@slow
+def through_foam(effort):
+    """A real echo through foam, against the peak of each smoothed histogram."""
+    import h5py
+
+    with h5py.File(public("lidar/diffuse_s.mat")) as file:
+        counts = file["meas"][:].astype(float)
+    error = solve(counts, None).depth.values - gaussian_filter1d(counts, 8, axis=2).argmax(axis=2)
+    yield Figure("within 10 bins, %", percent(abs(error - np.nanmedian(error)) < 10), 95)
 
 
 @slow
@@ -130,4 +197,4 @@ def two_layers(effort):
     yield Figure("torso found, %", percent(abs(far[50:80, 35:55] - 6060) < 100), 95)
 
 
-CASES = [operating_points, faults, middlebury, real_face, two_layers]
+CASES = [operating_points, faults, instruments, at_random, middlebury, through_foam, real_face, two_layers]

@@ -6,13 +6,14 @@ from .irf import Irf, gaussian_irf
 from .reading import read, read_irf
 from .reconstruction.methods import reconstruct, reconstruct_layers
 from .result import Result
-from .scan import Scan
+from .scan import Scan, Stack
 from .simulation import simulate
 
 __all__ = [
     "Irf",
     "Result",
     "Scan",
+    "Stack",
     "gaussian_irf",
     "matched_filter",
     "read",

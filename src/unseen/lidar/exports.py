@@ -13,6 +13,11 @@ from .scan import Scan
 
 
 def write(folder: Path, data: xr.Dataset) -> None:
+    if "bad_pixel" in data:  # In a film, those that are bad in most frames.
+        is_bad = (data.bad_pixel > 0).mean([dim for dim in data.dims if dim == "frame"]) > 0.5
+        write_image(folder / "bad_pixels.png", np.uint8(255) * is_bad.values)
+    is_film = "frame" in data.dims
+    data = data.rename_dims(frame="layer") if is_film else data
     layers = [data.isel(layer=n) for n in range(data.sizes["layer"])] if "layer" in data.dims else [data]
     colours = np.array([as_rgb(layer.reflectivity.values) for layer in layers])
     for number, (layer, colour) in enumerate(zip(layers, colours, strict=True), 1):
@@ -26,7 +31,7 @@ def write(folder: Path, data: xr.Dataset) -> None:
         )
         seen = np.isfinite(distance)
         points = distance[..., None] * _rays(data.sizes["y"], data.sizes["x"], float(data.field_of_view))
-        pixel = np.flatnonzero(seen) % seen[0].size
+        pixel = np.flatnonzero(seen) % (seen.size if is_film else seen[0].size)
         uncertainty = {"uncertainty": (high - low)[seen] / 2}
         write_las(folder / "points.las", points[seen], colours[seen], pixel, uncertainty)
 

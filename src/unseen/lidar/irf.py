@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import label, uniform_filter1d
 
 from ..core.arrays import check_each, numeric
 from ..core.errors import InputError, check_positive
@@ -111,7 +112,35 @@ def as_irf(irf: Irf | ArrayLike) -> Irf:
         raise InputError(
             f"irf has shape {samples.shape}; it must be (bands, samples), up to {MOST_BANDS} bands."
         )
-    check_each("irf", samples, np.isfinite(samples) & (samples >= 0), "it must be finite and not negative")
+    check_each("irf", samples, np.isfinite(samples), "it must be finite")
+    samples = np.array([_without_floor(band) for band in samples])
     if not samples.any(axis=1).all():
         raise InputError("A band of the impulse response is all zero.")
     return Irf(samples / samples.sum(axis=1, keepdims=True))
+
+
+def _without_floor(band: Floats) -> Floats:
+    """Take away the level on which a measured response stands, and the noise that is left beside its
+    pulse.
+    """
+    parts = np.array_split(band, 12)
+    if len(band) < 24:
+        return band.clip(0)
+    levels = np.array([np.median(part) for part in parts])
+    lowest = np.concatenate([parts[place] for place in np.argsort(levels)[:3]])
+    noise = float(np.diff(lowest).std()) / np.sqrt(2)
+    if (
+        noise < 1e-6 * band.max() and not lowest.min() > 1e-6 * band.max()
+    ):  # It was computed, and has neither.
+        return band.clip(0)
+    # A floor is level. A tail that is still falling belongs to the pulse.
+    is_level = levels < levels.min() + 4 * noise / np.sqrt(len(parts[0])) + 1e-9 * band.max()
+    if is_level.sum() < 3 or np.diff(lowest).std() < lowest.std() / 3 > 1e-9 * band.max():
+        return band.clip(0)
+    excess = band - np.mean(
+        np.concatenate([part for part, level in zip(parts, is_level, strict=True) if level])
+    )
+    span = max(int(np.sum(excess > excess.max() / 2)), 3)
+    smooth = uniform_filter1d(excess, span)
+    runs = label(smooth > noise / np.sqrt(span))[0]
+    return np.asarray(excess.clip(0) * np.isin(runs, runs[smooth > 6 * noise / np.sqrt(span)]))

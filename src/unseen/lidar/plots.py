@@ -13,10 +13,17 @@ from .colour import as_rgb
 
 def panels(data: xr.Dataset) -> list[Panel]:
     found = []
+    if "frame" in data.dims:
+        found += _maps(data.isel(frame=0), ", first frame")[:2]
+        data = data.isel(frame=-1)
     for place in range(data.sizes.get("layer", 1)):
         layer, of = (data.isel(layer=place), f", layer {place + 1}") if "layer" in data.dims else (data, "")
         found += _maps(layer, of)
     stray = partial(_map, data.background.values, "background (photons)", "cividis", None)
+    found.insert(2, Panel("In 3D", "The surfaces, seen from above and to one side.", partial(_solid, data)))
+    if "probe" in data.dims:
+        caption = "A sure pixel, a typical one and a doubtful one: bars were seen, and lines fitted."
+        found.append(Panel("Check: three pixels", caption, partial(_probes, data)))
     return [
         *found,
         Panel("Background", "Stray photons in each pixel, over the whole period.", stray),
@@ -64,6 +71,44 @@ def _presence(values: Floats, axes: Axes) -> None:
 def _colour(layer: xr.Dataset, axes: Axes) -> None:
     axes.imshow(as_rgb(layer.reflectivity.values), interpolation="nearest")
     axes.set(xlabel="x (pixel)", ylabel="y (pixel)")
+
+
+def _solid(data: xr.Dataset, axes: Axes) -> None:
+    """An oblique projection, drawn from back to front."""
+    stride = 1 + max(data.sizes["y"], data.sizes["x"]) // 120
+    name = "distance" if "distance" in data else "depth"
+    depth = data[name].values[..., ::stride, ::stride]
+    y, x = (
+        stride * np.broadcast_to(place, depth.shape)[np.isfinite(depth)]
+        for place in np.indices(depth.shape[-2:])
+    )
+    depth = depth[np.isfinite(depth)]
+    near, far = np.quantile(depth, [0.01, 0.99]) if len(depth) else (0, 1)
+    away = ((depth - near) / (far - near or 1)).clip(-0.1, 1.1)
+    order, reach = np.argsort(-away), 0.35 * max(data.sizes["y"], data.sizes["x"])
+    size = (1.3 * 200 * stride / (4 * reach)) ** 2
+    axes.scatter(
+        (x + reach * away)[order],
+        (y - 0.7 * reach * away)[order],
+        min(size, 30),
+        away[order],
+        marker="s",
+        linewidths=0,
+    )
+    axes.set(xlabel="x, shifted by depth (pixel)", ylabel="y, shifted by depth (pixel)", aspect=1)
+    axes.invert_yaxis()
+
+
+def _probes(data: xr.Dataset, axes: Axes) -> None:
+    seen, fitted, time = data.probe_histogram.values, data.probe_fit.values, data.time.values
+    gap = 1.15 * max(seen.max(), fitted.max(), 1)
+    for place, (y, x) in enumerate(zip(data.probe_y.values, data.probe_x.values, strict=True)):
+        base = gap * (len(seen) - 1 - place)
+        axes.fill_between(time, base, base + seen[place], step="mid", color="0.7", linewidth=0)
+        axes.plot(time, base + fitted[place], linewidth=1)
+        axes.text(time[-1], base + 0.7 * gap, f"y {y}, x {x}", ha="right", fontsize="small")
+    axes.set(xlabel=f"time ({data.time.units})", ylabel="count, stacked (photons)")
+    axes.locator_params(nbins=5)
 
 
 def _irf(data: xr.Dataset, axes: Axes) -> None:

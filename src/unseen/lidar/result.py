@@ -13,7 +13,7 @@ from ..core import result
 from ..core.diagnostics import as_diagnostics, note
 from ..core.display import Panel, summary_table
 from ..core.result import variable, with_interval
-from ..core.types import Floats, Mask
+from ..core.types import Floats, Ints, Mask
 from .model.likelihood import expected_signal
 from .model.window import Window, exposure, histograms
 
@@ -25,6 +25,7 @@ class Result(result.Result):
     """The scene behind a scan."""
 
     instrument = "lidar"
+    headline = r"(layer_[12]_)?(surface|distance|depth)(_error)?"
 
     def panels(self) -> list[Panel]:
         from .plots import panels
@@ -63,6 +64,8 @@ def assemble(
     background: Floats,
     notes: Sequence[str],
     settings: dict[str, Any],
+    hot: Mask | None = None,
+    *,
     layered: bool = False,
 ) -> Result:
     """Put surfaces into the scan's own units. `background` is (3, pixel), in photons over the period."""
@@ -76,7 +79,16 @@ def assemble(
         with_interval("background", image, background.reshape(3, *scan.shape), "photons", "stray photons")
     )
     data.update(_fit(window, surfaces, background[0]))
-    data["irf"] = variable(("band", "lag"), window.irf.samples, "1", "impulse response")
+    if hot is not None:
+        given = np.zeros(scan.shape, bool) if scan.bad_pixels is None else scan.bad_pixels
+        fault = np.select([given, ~window.alive.reshape(scan.shape), hot], [3, 2, 1]).astype(np.int8)
+        data["bad_pixel"] = variable(image, fault, "1", "0: sound; 1: hot; 2: dead; 3: given as bad")
+    data["irf"] = variable(
+        ("band", "lag"),
+        np.broadcast_to(window.irf.samples, (data.sizes["band"], len(window.irf.lags))).copy(),
+        "1",
+        "impulse response",
+    )
     data.coords["lag"] = variable("lag", window.irf.lags, scan.unit, "time after the depth")
     notes = [*scan.notes, *notes]
     if scan.bin_width:
@@ -98,12 +110,28 @@ def assemble(
     return Result(method, _summary(data), data, as_diagnostics(notes), settings, scan.source)
 
 
+def as_video(frames: list[Result]) -> Result:
+    """Join the results of a film's frames. The summary and the diagnostics cover them all."""
+    images = [name for name, array in frames[0].data.items() if "y" in array.dims]
+    data = (
+        frames[-1].data.drop_vars(images).merge(xr.concat([frame.data[images] for frame in frames], "frame"))
+    )
+    by_code = {said.code: said for frame in frames for said in frame.diagnostics if said.code != "surface"}
+    said = note(
+        "video",
+        f"Each of {len(frames)} frames was helped by the one before. The histogram is the last one's.",
+    )
+    return replace(frames[0], summary=_summary(data), data=data, diagnostics=(said, *by_code.values()))
+
+
 def _layer(window: Window, surface: Surface) -> xr.Dataset:
     scan, image = window.scan, ("y", "x")
     presence = np.ones(scan.pixels) if surface.presence is None else surface.presence.astype(float)
     present = surface.present
     # A cube's depths lie within its period. Tags may start anywhere, so there it is the pulse's peak.
-    peak = 0 if scan.is_cube else window.irf.lags[window.irf.samples.argmax(axis=1).min()]
+    peak = (
+        0 if scan.is_cube and not scan.is_gated else window.irf.lags[window.irf.samples.argmax(axis=1).min()]
+    )
     laps = (window.depth(surface.delay[0]) + peak - scan.edge) // scan.period
 
     def depth(delay: Floats) -> Floats:
@@ -122,16 +150,29 @@ def _layer(window: Window, surface: Surface) -> xr.Dataset:
     )
 
 
+def _probes(surface: Surface) -> Ints:
+    """Return a sure pixel, a typical one and a doubtful one."""
+    pixels = np.flatnonzero(surface.present) if surface.present.any() else np.arange(len(surface.present))
+    pixels = pixels[:: 1 + len(pixels) // 10_000]
+    ranked = pixels[np.argsort(surface.delay[2, pixels] - surface.delay[1, pixels])]
+    return np.asarray(ranked[(len(ranked) * np.array([0.02, 0.5, 0.98])).astype(int)])
+
+
+def _by_pulse(surface: Surface, pulses: int) -> Floats:
+    """Return the photons under each pulse. A stack's wavelengths have been laid on one."""
+    photons = surface.reflectivity[0] * surface.present[:, None]
+    return np.asarray(photons.reshape(len(photons), pulses, -1).sum(axis=2))
+
+
 def _fit(window: Window, surfaces: list[Surface], background: Floats) -> dict[str, xr.Variable]:
     scan, lit = window.scan, exposure(window.scan, window.step)
     stray = background.sum(dtype=float) * np.roll(
         window.ambient[: len(lit)], round((window.origin - scan.edge) / window.step)
     )
-    signal = sum(
-        expected_signal(window, s.delay[0], s.reflectivity[0] * s.present[:, None]) for s in surfaces
-    )
+    stray = stray * (lit > 0)
+    signal = sum(expected_signal(window, s.delay[0], _by_pulse(s, len(window.taps))) for s in surfaces)
     groups = np.arange(0, len(lit), 1 + len(lit) // SHOWN_BINS)
-    duration = np.add.reduceat(lit, groups) * window.step
+    duration = np.diff(np.minimum(np.r_[groups, len(lit)] * window.step, scan.period))
     curves = {
         "histogram": (histograms(scan, window.step)[0], "photons seen, over all pixels"),
         "histogram_fit": (signal + stray * lit, "photons that the fit expects"),
@@ -141,14 +182,39 @@ def _fit(window: Window, surfaces: list[Surface], background: Floats) -> dict[st
         name: variable("time", np.add.reduceat(counts, groups) / duration, f"photons per {scan.unit}", words)
         for name, (counts, words) in curves.items()
     }
+    probes = _probes(surfaces[0])
+    place = scan.edge + window.step * np.r_[groups, len(lit)]
+    own = [slice(scan.starts[n], scan.starts[n + 1]) for n in probes]
+    seen = [np.histogram(scan.times[span], place, weights=scan.counts[span])[0] for span in own]
+    fitted = [
+        background[n] * stray * lit / max(stray @ lit, 1e-30)
+        + sum(expected_signal(window, s.delay[0, [n]], _by_pulse(s, len(window.taps))[[n]]) for s in surfaces)
+        for n in probes
+    ]
+    row, column = np.divmod(probes, scan.shape[1])
     return arrays | {
-        "time": variable("time", scan.edge + groups * window.step + duration / 2, scan.unit, "time")
+        "probe_y": variable("probe", row, "1", "row of a pixel whose histogram is kept"),
+        "probe_x": variable("probe", column, "1", "its column"),
+        "probe_histogram": variable(
+            ("probe", "time"), np.array(seen, float), "photons", "photons seen in it"
+        ),
+        "probe_fit": variable(
+            ("probe", "time"), np.add.reduceat(fitted, groups, axis=1), "photons", "photons expected"
+        ),
+        "time": variable("time", scan.edge + groups * window.step + duration / 2, scan.unit, "time"),
     }
 
 
 def _summary(data: xr.Dataset) -> pd.DataFrame:
     none = (np.nan, np.nan)
-    rows = {"pixels": (data.background.size, *none, "1", f"{data.sizes['y']} rows of {data.sizes['x']}")}
+    rows = {
+        "pixels": (
+            data.sizes["y"] * data.sizes["x"],
+            *none,
+            "1",
+            f"{data.sizes['y']} rows of {data.sizes['x']}",
+        )
+    }
     layers = data.sizes.get("layer")
     for place in range(layers or 1):
         layer, prefix = (data.isel(layer=place), f"layer_{place + 1}_") if layers else (data, "")

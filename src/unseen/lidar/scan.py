@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import check_each, numeric
 from ..core.diagnostics import note
-from ..core.errors import InputError, check_positive, check_whole
+from ..core.errors import InputError, check_choice, check_positive, check_whole
 from ..core.files import Source
 from ..core.limits import check_limit
 from ..core.threads import spans
-from ..core.types import Floats, Ints
+from ..core.types import Floats, Ints, Mask
+from .counting import occupied, one_photon, tick_of, without_pile_up
 
 FEWEST_BINS = 8
 BLOCK = 1 << 21  # Bins of a cube looked at in one go.
@@ -39,6 +41,12 @@ class Scan:
         The unit of time in seconds, if known.
     field_of_view
         The angle across the image's width, in degrees, if known. See `with_field_of_view`.
+    closed
+        Stretches of time in which nothing was recorded.
+    is_gated
+        Whether the record is only a part of the laser's period, so that a late pulse does not wrap around.
+    bad_pixels
+        Those whose photons were set aside. See `with_bad_pixels`.
     """
 
     shape: tuple[int, int]
@@ -53,6 +61,10 @@ class Scan:
     notes: tuple[str, ...] = ()
     source: Source = field(default_factory=Source)
     field_of_view: float | None = None
+    closed: tuple[tuple[float, float], ...] = ()
+    is_gated: bool = False
+    has_given_gate: bool = False
+    bad_pixels: Mask | None = None
 
     def __post_init__(self) -> None:
         check_positive(bin_width=self.bin_width, field_of_view=self.field_of_view)
@@ -68,13 +80,15 @@ class Scan:
         Parameters
         ----------
         cube
-            Counts, shape (y, x, bins).
+            Counts, shape (y, x, bins), or (x, bins) for a single line. If they are not whole numbers, their
+            noise shows how much one photon adds.
         bin_width
             In seconds.
         pulses
             Laser pulses fired at each pixel. Given this, pile-up is corrected.
         """
         cube = numeric("The cube", cube)
+        cube = cube[None] if cube.ndim == 2 else cube
         if cube.ndim != 3 or not cube.size:
             raise InputError(f"A cube has shape (y, x, bins), and this has shape {cube.shape}.")
         strips = [cube[rows] for rows in spans(len(cube), BLOCK // cube[0].size)]
@@ -95,23 +109,39 @@ class Scan:
             raise InputError(f"The histograms are too short: {bins} bins, where {FEWEST_BINS} are needed.")
         check_limit("pixels in a scan", rows * columns)
         check_limit("bins", bins)
-        if pulses is not None:
-            check_whole("pulses", pulses, 1)
-        parts, top, occupied = [], 0, 0
+        parts, top, entries = [], 0, 0
         for strip in strips:
-            parts.append(_occupied(strip, top, pulses))
-            top, occupied = top + len(strip), occupied + len(parts[-1][1])
-            check_limit("photons", occupied)
-        _check_some(occupied)
-        lengths, times, counts = zip(*parts, strict=True)
-        starts = np.cumulative_sum(np.concatenate(lengths), include_initial=True)
-        lists = starts, np.concatenate(times, dtype=float), np.concatenate(counts, dtype=np.float32)
-        notes = (
-            ()
-            if pulses is None
-            else (note("pile-up", f"Pile-up was corrected, for {pulses:,} pulses a pixel."),)
+            parts.append(occupied(strip, top))
+            top += len(strip)
+            entries += len(parts[-1][1])
+            check_limit("photons", entries)
+        _check_some(entries)
+        lengths, times, counts = map(np.concatenate, zip(*parts, strict=True))
+        notes: tuple[str, ...] = ()
+        if counts.dtype.kind == "f" and (counts % 1).any():
+            gain = one_photon(counts, times, rows * columns * bins)
+            counts = counts / gain
+            notes = (
+                note(
+                    "scaled-counts",
+                    "The histograms are not whole numbers. Assumed, from their noise: one photon adds "
+                    f"{gain:.4g}.",
+                ),
+            )
+        starts = np.cumulative_sum(lengths, include_initial=True)
+        scan = cls(
+            (rows, columns),
+            starts,
+            times.astype(float),
+            counts.astype(np.float32),
+            -0.5,
+            float(bins),
+            1.0,
+            True,
+            bin_width,
+            notes,
         )
-        return cls((rows, columns), *lists, -0.5, float(bins), 1.0, True, bin_width, notes)
+        return scan.without_pile_up(pulses)
 
     @classmethod
     def from_tags(cls, tags: ArrayLike, *, bin_width: float | None = None) -> "Scan":
@@ -156,19 +186,15 @@ class Scan:
         offset = time.astype(float) - first
         if not (span := float(offset.max())):
             raise InputError(f"Every photon has the same time, {first:g}.")
-        tick = _tick(offset)
-        # One sort of one key orders the photons by pixel, then by time. A power of two keeps it exact.
-        stride = 2.0 ** np.ceil(np.log2(2 * span))
-        offset += pixel * stride
-        offset.sort()
-        starts = np.searchsorted(offset, stride * np.arange(shape[0] * shape[1] + 1))
-        offset %= stride
-        offset += first
+        if tick := tick_of(offset):  # Tags may have been rounded when they were saved.
+            offset = tick * np.round(offset / tick)
+            span = float(offset.max())
+        order, starts = _sorted(shape[0] * shape[1], pixel, offset)
         counts, margin = np.ones(len(offset), np.float32), tick or 1e-6 * span
         return cls(
             (shape[0], shape[1]),
             starts,
-            offset,
+            first + offset[order],
             counts,
             first - margin / 2,
             span + margin,
@@ -176,6 +202,106 @@ class Scan:
             False,
             bin_width,
         )
+
+    def with_photons(self, pixel: Ints, times: Floats, counts: Floats) -> "Scan":
+        """Return the same record, holding other photons. They may come in any order."""
+        order, starts = _sorted(self.pixels, pixel, times - self.edge)
+        return replace(self, starts=starts, times=times[order], counts=counts[order].astype(np.float32))
+
+    def with_offsets(self, offsets: ArrayLike) -> "Scan":
+        """Subtract each pixel's own delay, in the scan's unit of time.
+
+        One number sets the time zero of all.
+        """
+        offsets = self._image("offsets", numeric("offsets", offsets).astype(float))
+        check_each("offsets", offsets, np.isfinite(offsets), "an offset must be finite")
+        common = float(np.quantile(offsets, 0.5, method="lower"))
+        moved = replace(
+            self,
+            times=self.times - common,
+            edge=self.edge - common,
+            closed=tuple((a - common, b - common) for a, b in self.closed),
+        )
+        if not (own := offsets.ravel() - common).any():
+            return moved
+        times = moved.times - own[self.pixel_of_each]
+        tick = self.tick if self.tick and np.allclose(own / self.tick, np.round(own / self.tick)) else 0.0
+        if self.is_cube and not self.is_gated:
+            times = (times - moved.edge) % self.period + moved.edge
+        else:
+            moved = replace(moved, edge=moved.edge - own.max(), period=self.period + np.ptp(own))
+        return replace(moved.with_photons(self.pixel_of_each, times, self.counts), tick=tick)
+
+    def with_gate(self, start: float, stop: float) -> "Scan":
+        """Keep only the photons between two times."""
+        end = self.edge + self.period
+        if not max(start, self.edge) + 4 * self.tick < min(stop, end):
+            raise InputError(
+                f"The gate is {start:g} to {stop:g}; it must cover some of {self.edge:g} to {end:g} "
+                f"{self.unit}s."
+            )
+        start, stop = max(start, self.edge), min(stop, end)
+        if self.tick:  # A tick that lies on either limit is kept.
+            start = self.edge + self.tick * np.ceil((start - self.edge) / self.tick - 0.5)
+            stop = self.edge + self.tick * np.floor((stop - self.edge) / self.tick + 0.5)
+        scan = self._keeping((self.times >= start) & (self.times <= stop))
+        _check_some(len(scan.times))
+        is_gated = self.is_gated or stop - start < self.period * (1 - 1e-9)
+        return replace(
+            scan, edge=float(start), period=float(stop - start), is_gated=is_gated, has_given_gate=True
+        )
+
+    def closing(self, start: float, stop: float) -> "Scan":
+        """Return the scan as if nothing had been recorded between two times."""
+        return replace(
+            self._keeping((self.times < start) | (self.times > stop)), closed=(*self.closed, (start, stop))
+        )
+
+    def with_bad_pixels(self, mask: ArrayLike) -> "Scan":
+        """Set aside the photons of pixels that are known to be faulty.
+
+        Their neighbours supply their depth.
+        """
+        is_bad = self._image("The mask", numeric("The mask", mask)) != 0
+        scan = self._keeping(~is_bad.ravel()[self.pixel_of_each])
+        _check_some(len(scan.times))
+        return replace(scan, bad_pixels=is_bad if self.bad_pixels is None else is_bad | self.bad_pixels)
+
+    def without_pile_up(self, pulses: int | None) -> "Scan":
+        """Correct for a detector that sees only the first photon of each of some pulses, fired at each
+        pixel.
+        """
+        if pulses is None:
+            return self
+        check_whole("pulses", pulses, 1)
+        said = note("pile-up", f"Pile-up was corrected, for {pulses:,} pulses a pixel.")
+        return replace(
+            self, counts=without_pile_up(self.starts, self.counts, pulses), notes=(*self.notes, said)
+        )
+
+    def _keeping(self, kept: Mask) -> "Scan":
+        starts = np.cumulative_sum(kept, dtype=int, include_initial=True)[self.starts]
+        return replace(self, starts=starts, times=self.times[kept], counts=self.counts[kept])
+
+    def _image(self, name: str, values: Floats) -> Floats:
+        if (
+            values.size != 1
+            and values.shape != self.shape
+            and not (1 in self.shape and values.size == self.pixels)
+        ):
+            raise InputError(f"{name} has shape {values.shape}, and the scan {self.shape}.")
+        return np.broadcast_to(values.reshape(self.shape if values.size > 1 else ()), self.shape)
+
+    @property
+    def totals(self) -> Floats:
+        """The photons in each pixel, as an image."""
+        before = np.cumulative_sum(self.counts, dtype=float, include_initial=True)[self.starts]
+        return np.diff(before).astype(np.float32).reshape(self.shape)
+
+    @property
+    def pixel_of_each(self) -> Ints:
+        """The pixel of each entry of `times`."""
+        return np.repeat(np.arange(self.pixels), np.diff(self.starts))
 
     def with_field_of_view(self, degrees: float | None) -> "Scan":
         """Return the scan with the angle across its width. Its results then export a point cloud."""
@@ -196,7 +322,36 @@ class Scan:
         )
 
 
+@dataclass(frozen=True)
+class Stack:
+    """Several scans of one view.
+
+    Attributes
+    ----------
+    scans
+        All of one shape and length of record.
+    along
+        "wavelength", where they share their depths, or "video", where each follows the last.
+    """
+
+    scans: tuple[Scan, ...]
+    along: Literal["wavelength", "video"]
+
+    def __post_init__(self) -> None:
+        check_choice("along", self.along, ("wavelength", "video"))
+        object.__setattr__(self, "scans", tuple(map(checked, self.scans)))
+        if len({scan.shape for scan in self.scans}) != 1:
+            raise InputError("A stack needs at least one scan, and all must have one shape.")
+        edge = min(scan.edge for scan in self.scans)
+        period = max(scan.edge + scan.period for scan in self.scans) - edge
+        object.__setattr__(
+            self, "scans", tuple(replace(scan, edge=edge, period=period) for scan in self.scans)
+        )
+
+
 def checked(scan: Scan) -> Scan:
+    if isinstance(scan, Stack):
+        raise InputError("Only `reconstruct` takes a scan with four axes.")
     if not isinstance(scan, Scan):
         raise InputError("Give a Scan: lidar.read(path), or lidar.Scan.from_counts(cube).")
     return scan
@@ -208,40 +363,9 @@ def _check_some(photons: int) -> None:
     check_limit("photons", photons)
 
 
-def _tick(offset: Floats) -> float:
-    """Return the step of the clock that timed the photons, such as 4 for picoseconds in fours."""
-    distinct = np.unique(offset[:: 1 + len(offset) // 200_000])
-    if len(distinct) < 2:
-        return 0.0
-    whole = np.all(distinct == np.round(distinct))
-    tick = float(np.gcd.reduce(distinct.astype(int)) if whole else np.diff(distinct).min())
-    ticks = distinct / tick
-    return tick if whole or (ticks[-1] < 1e6 and np.abs(ticks - np.round(ticks)).max() < 0.05) else 0.0
-
-
-def _occupied(strip: Floats, top: int, pulses: int | None) -> tuple[Ints, Floats, Floats]:
-    """Return how many bins hold photons in each pixel of a strip, with their times and counts."""
-    block, bins = np.ascontiguousarray(strip), strip.shape[2]
-    places = np.flatnonzero(block != 0)
-    counts = block.ravel()[places]
-    if not (good := (counts > 0) & (counts < np.inf) & (counts == np.floor(counts))).all():
-        y, x, t = np.unravel_index(places[np.argmin(good)], block.shape)
-        raise InputError(
-            f"The count at row {top + y}, column {x}, bin {t} is {block[y, x, t]}. "
-            "Counts are whole numbers of photons: never negative, fractional or NaN."
-        )
-    firsts = np.arange(0, block.size + 1, bins)
-    lengths = np.diff(np.searchsorted(places, firsts))
-    if pulses is not None:
-        counts = _without_pile_up(counts, block.cumsum(axis=2, dtype=float).ravel()[places], pulses)
-    return lengths, (places - np.repeat(firsts[:-1], lengths)).astype(np.int32), counts
-
-
-def _without_pile_up(counts: Floats, so_far: Floats, pulses: int) -> Floats:
-    """Coates's correction: a bin sees only the pulses that no earlier photon has ended."""
-    if so_far.max(initial=0) > pulses:
-        raise InputError(
-            f"A pixel has {so_far.max():,.0f} photons, which is more than its {pulses:,} pulses."
-        )
-    waiting = pulses - so_far + counts
-    return np.asarray(-pulses * np.log1p(-np.minimum(counts, waiting - 0.5) / waiting))
+def _sorted(pixels: int, pixel: Ints, offset: Floats) -> tuple[Ints, Ints]:
+    """Return the order of photons by pixel and then by time, and where each pixel's begin."""
+    # One sort of one key does both. A power of two keeps it exact.
+    stride = 2.0 ** np.ceil(np.log2(2 * max(float(offset.max(initial=0)), 1e-300)))
+    order = np.argsort(offset + pixel * stride)
+    return order, np.cumulative_sum(np.bincount(pixel, minlength=pixels), include_initial=True)

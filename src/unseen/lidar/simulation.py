@@ -19,6 +19,9 @@ def simulate(
     msc: float = 5.7,
     sbr: float = 1.4,
     sky: bool = False,
+    fog: bool = False,
+    echo: float = 0.0,
+    pulse_scale: float = 1.0,
     seed: int = 0,
 ) -> tuple[Scan, xr.Dataset]:
     """Return a scan of a room with panels, balls and rods, and its true `depth`, `reflectivity` and `irf`.
@@ -37,6 +40,12 @@ def simulate(
         Signal photons over background photons. It may be infinite.
     sky
         Leave out the back wall, so that some pixels are empty.
+    fog
+        Scatter most of the background back early.
+    echo
+        Photons in each pixel from the instrument's own optics, ahead of the scene.
+    pulse_scale
+        Make the pulses, which are lopsided, this many times as wide.
     seed
         Of the random numbers.
     """
@@ -45,15 +54,17 @@ def simulate(
     check_whole("bins", bins, 100)
     check_whole("bands", bands, 1, MOST_BANDS)
     check_whole("seed", seed, 0)
-    check_positive(msc=msc)
+    check_positive(msc=msc, pulse_scale=pulse_scale)
+    if not 0 <= echo < np.inf:
+        raise InputError(f"echo is {echo}; it must be zero or more.")
     if not sbr > 0:
         raise InputError(f"sbr is {sbr}; it must be above zero.")
     check_limit("pixels in a scan", shape[0] * shape[1])
     check_limit("bins", bins)
-    check_limit("photons", shape[0] * shape[1] * msc * (1 + 1 / sbr))
+    check_limit("photons", shape[0] * shape[1] * (msc * (1 + 1 / sbr) + echo))
     rng = np.random.default_rng(seed)
     distance, albedo = _room(rng, shape, bands, sky)
-    depth, irf = bins * (0.07 + 0.4 * distance), _pulses(bins, bands)
+    depth, irf = bins * (0.07 + 0.4 * distance), _pulses(bins, bands, pulse_scale)
     reflectivity = albedo * msc / max(albedo.sum(axis=2).mean(), 1e-9)
     truth = {
         "depth": variable(("y", "x"), np.where(albedo.any(axis=2), depth, np.nan), "bin", "true delay"),
@@ -61,16 +72,22 @@ def simulate(
         "background": variable(("y", "x"), np.full(shape, msc / sbr), "photons", "true stray photons"),
         "irf": variable(("band", "lag"), irf, "1", "impulse response"),
     }
-    return observe(rng, depth, reflectivity, msc / sbr, irf, bins), xr.Dataset(truth)
+    time = np.arange(bins) / bins
+    haze, glint = 0.2 + fog * np.exp(-5 * time), np.exp(-(((time - 0.03) / 0.004) ** 2))
+    stray = msc / sbr * haze / haze.sum() + echo * glint / glint.sum()
+    return observe(rng, depth, reflectivity, stray, irf), xr.Dataset(truth)
 
 
 def observe(
-    rng: np.random.Generator, depth: Floats, reflectivity: Floats, background: float, irf: Floats, bins: int
+    rng: np.random.Generator, depth: Floats, reflectivity: Floats, stray: Floats, irf: Floats
 ) -> Scan:
-    """Draw each photon of the Poisson model. A depth between two bins shares its photons between them."""
-    pixels = np.arange(depth.size)
-    stray = np.repeat(pixels, rng.poisson(background, depth.size))
-    events = [stray * bins + rng.integers(bins, size=len(stray))]
+    """Draw each photon of the Poisson model, given the stray photons expected in each bin.
+
+    A depth between two bins shares its photons between them.
+    """
+    pixels, bins = np.arange(depth.size), len(stray)
+    times = np.repeat(np.arange(bins), rng.poisson(stray * depth.size))
+    events = [rng.integers(depth.size, size=len(times)) * bins + times]
     for band, pulse in enumerate(irf):
         lit = np.repeat(pixels, rng.poisson(reflectivity[..., band].ravel()))
         time = np.floor(depth.ravel()[lit] + rng.random(len(lit))) + rng.choice(len(pulse), len(lit), p=pulse)
@@ -85,11 +102,12 @@ def observe(
     )
 
 
-def _pulses(bins: int, bands: int) -> Floats:
+def _pulses(bins: int, bands: int, scale: float) -> Floats:
     """Skewed pulses, about 33 bins wide in 1,500, unevenly delayed so that bands can be told apart."""
-    time, along = np.arange(int(0.42 * bins if bands > 1 else 0.14 * bins)), np.linspace(0, 1, bands)[:, None]
-    sd = bins * (0.008 - 0.0027 * along)
-    rise = np.exp(-(((time - bins * (0.033 + 0.31 * along**1.1)) / sd) ** 2) / 2)
+    time = np.arange(int(bins * min(0.14 * scale + 0.28 * (bands > 1), 1)))
+    along = np.linspace(0, 1, bands)[:, None]
+    sd = scale * bins * (0.008 - 0.0027 * along)
+    rise = np.exp(-(((time - bins * (0.033 * scale + 0.31 * along**1.1)) / sd) ** 2) / 2)
     pulses = np.array(
         [np.convolve(r, np.exp(-time / (1.6 * s)))[: len(time)] for r, s in zip(rise, sd, strict=True)]
     )

@@ -6,7 +6,7 @@ import pytest
 from unseen import InputError, lidar
 from unseen.lidar.baselines import clusters, gibbs
 from unseen.lidar.irf import as_irf
-from unseen.lidar.model.likelihood import claim, log_likelihood
+from unseen.lidar.model.likelihood import log_likelihood, responsibilities
 from unseen.lidar.model.window import FINE, open_window
 
 SCAN, TRUTH = lidar.simulate((64, 64), bins=600, msc=10)
@@ -32,7 +32,9 @@ def test_likelihood_and_claims_match_the_poisson_formula(rng):
     )
     shares = signal[..., None] * pulse / (signal @ pulse + stray[:, None] / 40)[:, None]
     assert np.allclose(
-        claim(window, np.full(6, 37.25), signal, stray).photons, (shares * turned[:, None]).sum(2), atol=1e-4
+        responsibilities(window, np.full(6, 37.25), signal, stray).photons,
+        (shares * turned[:, None]).sum(2),
+        atol=1e-4,
     )
 
 
@@ -83,7 +85,7 @@ def test_tags_with_no_background_give_the_peak_time(rng):
         (np.zeros((4, 4, 20)), "no photons"),
         (-np.ones((4, 4, 20)), "negative"),
         (np.full((4, 4, 20), np.nan), "is nan"),
-        (np.ones((4, 20)), "shape"),
+        (np.ones(20), "shape"),
         (np.ones((4, 4, 2)), "too short"),
     ],
 )

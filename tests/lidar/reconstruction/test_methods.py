@@ -55,7 +55,7 @@ def test_threads_change_nothing(monkeypatch):
 
 
 def test_hot_and_dead_pixels_are_bridged(rng):
-    scan = observe(rng, DEPTH, 6 * COLOUR, 30, IRF, BINS)
+    scan = observe(rng, DEPTH, 6 * COLOUR, np.full(BINS, 30 / BINS), IRF)
     cube, (hot, dead) = cube_of(scan), rng.random((2, *DEPTH.shape)) < 0.02
     cube[hot] += rng.poisson(2, (hot.sum(), BINS))
     cube[dead] = 0
@@ -86,7 +86,12 @@ def test_pulses_may_wrap_around():
 def test_pure_colours_are_placed_or_admitted(rng):
     pure = 8 * (COLOUR.argmax(axis=2)[..., None] == np.arange(4))
     assert (
-        covered(lidar.reconstruct(observe(rng, DEPTH, pure, 4, IRF, BINS), IRF).data, "depth", DEPTH) > 0.88
+        covered(
+            lidar.reconstruct(observe(rng, DEPTH, pure, np.full(BINS, 4 / BINS), IRF), IRF).data,
+            "depth",
+            DEPTH,
+        )
+        > 0.88
     )
 
 
@@ -101,7 +106,9 @@ def test_the_sky_is_empty_and_the_rest_is_not():
 
 def test_a_dim_surface_in_a_bright_scan_is_kept(rng):
     shade = np.where(np.arange(24) < 12, 3000, 15.0)[None, :, None].repeat(24, axis=0)
-    data = lidar.reconstruct(observe(rng, np.full((24, 24), 100.3), shade, 5, IRF[:1], BINS), IRF[:1]).data
+    data = lidar.reconstruct(
+        observe(rng, np.full((24, 24), 100.3), shade, np.full(BINS, 5 / BINS), IRF[:1]), IRF[:1]
+    ).data
     assert wrong(data, 100.3) == 0 and covered(data, "reflectivity", shade) > 0.88
 
 
@@ -122,8 +129,8 @@ def test_a_skewed_pulse_is_learned():
 
 def test_two_layers_come_nearest_first(rng):
     hole = np.indices(DEPTH.shape)[1] < 20
-    screen = observe(rng, np.full(DEPTH.shape, 20.0), 12 * ~hole[..., None], 2, IRF[:1], BINS)
-    behind = observe(rng, DEPTH + 60, np.full((80, 72, 1), 6.0), 2, IRF[:1], BINS)
+    screen = observe(rng, np.full(DEPTH.shape, 20.0), 12 * ~hole[..., None], np.full(BINS, 2 / BINS), IRF[:1])
+    behind = observe(rng, DEPTH + 60, np.full((80, 72, 1), 6.0), np.full(BINS, 2 / BINS), IRF[:1])
     data = lidar.reconstruct_layers(lidar.Scan.from_counts(cube_of(screen) + cube_of(behind)), IRF[0]).data
     near, far = data.depth.values
     assert np.mean(abs(near - np.where(hole, DEPTH + 60, 20)) < 6) > 0.97
@@ -144,7 +151,7 @@ def test_pile_up_is_undone(rng):
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 40), (3, 2)])
 def test_tiny_scans(rng, shape):
-    scan = observe(rng, np.full(shape, 200.0), np.full((*shape, 4), 30.0), 5, IRF, BINS)
+    scan = observe(rng, np.full(shape, 200.0), np.full((*shape, 4), 30.0), np.full(BINS, 5 / BINS), IRF)
     assert wrong(lidar.reconstruct(scan, IRF).data, 200) == 0
 
 

@@ -1,4 +1,6 @@
-"""The published priors on reflectivity: pixels fall into clusters, and each cluster has its own law."""
+"""The published priors on reflectivity: pixels fall into clusters, and each cluster has its own
+distribution.
+"""
 
 import warnings
 
@@ -9,7 +11,7 @@ from scipy.special import gammaln
 from ...core.types import Floats, Ints
 
 CLUSTERS = 7
-PATCH_PHOTONS = 90  # A patch this bright shows its colour.
+PATCH_PHOTONS = 250  # A tolerance. Fainter patches are clustered by their noise, and not by their colour.
 SHAPES = np.geomspace(1.01, 300, 30)  # The gamma shapes tried. Equation 7 keeps them above 1.
 SAMPLE = 4000  # Pixels that are enough to place the clusters.
 
@@ -27,9 +29,9 @@ def cluster(photons: Floats, rng: np.random.Generator) -> Ints:
 
 
 def fit_gamma(counts: Floats, *, hyperprior: bool = True) -> tuple[float, float]:
-    """Return the shape and scale of the gamma law of Poisson means that best explains some counts.
+    """Return the shape and scale of the gamma distribution of Poisson means that best explains some counts.
 
-    The means are integrated out, since maximising over them too makes the law collapse to a point.
+    The means are integrated out, since maximising over them too makes the distribution collapse to a point.
     """
     resolution = max(0.05, counts.max() / 500)
     tally = np.bincount(np.round(counts / resolution).astype(int))
@@ -48,13 +50,15 @@ def fit_gamma(counts: Floats, *, hyperprior: bool = True) -> tuple[float, float]
 
 def cluster_gamma(photons: Floats, member: Ints) -> tuple[Floats, Floats]:
     """Return the mean and variance of each reflectivity under C-Gamma, equation 6."""
-    laws = np.array([[fit_gamma(band) for band in photons[member == c].T] for c in range(member.max() + 1)])
-    shape, rate = laws[member, :, 0] + photons, 1 + 1 / laws[member, :, 1]
+    fitted = np.array([[fit_gamma(band) for band in photons[member == c].T] for c in range(member.max() + 1)])
+    shape, rate = fitted[member, :, 0] + photons, 1 + 1 / fitted[member, :, 1]
     return shape / rate, shape / rate**2
 
 
 def cluster_dirichlet(photons: Floats, member: Ints) -> tuple[Floats, Floats]:
-    """Return the same under C-Dirichlet: a gamma brightness, shared out by a Dirichlet law per cluster."""
+    """Return the same under C-Dirichlet: a gamma brightness, shared out by a Dirichlet distribution per
+    cluster.
+    """
     total = photons.sum(axis=1, keepdims=True)
     brightness, brightness_variance = cluster_gamma(total, member)
     weights = (

@@ -9,7 +9,7 @@ from ...core.threads import in_threads, one_blas_thread, spans
 from ...core.types import Floats
 from ..irf import Irf, as_irf
 from ..model.intervals import gamma_interval
-from ..model.likelihood import claim, least_background, log_likelihood, relative
+from ..model.likelihood import least_background, log_likelihood, relative, responsibilities
 from ..model.window import fitted_to
 from ..result import Result, Surface, assemble
 from ..scan import Scan, checked
@@ -47,7 +47,7 @@ def matched_filter(scan: Scan, irf: Irf | ArrayLike) -> Result:
         )
     floor = least_background(window, reflectivity)
     for _ in range(ROUNDS):
-        reflectivity = claim(window, best, reflectivity, background).photons
+        reflectivity = responsibilities(window, best, reflectivity, background).photons
         background = np.maximum(window.totals - reflectivity.sum(axis=1), floor)
     depth = np.array([best, np.minimum(low, best) - 0.5, np.maximum(high, best) + 0.5])
     surface = Surface(

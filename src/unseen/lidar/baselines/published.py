@@ -14,9 +14,9 @@ from ...core.result import INTERVAL
 from ...core.threads import in_threads, one_blas_thread, spans, widened
 from ...core.types import Floats, Ints
 from ..irf import FWHM_PER_SD, Irf, as_irf
-from ..model.gate import block_histograms, find_gate
+from ..model.echoes import block_histograms, find_gate
 from ..model.intervals import gamma_interval
-from ..model.likelihood import claim, least_background, log_likelihood, relative
+from ..model.likelihood import least_background, log_likelihood, relative, responsibilities
 from ..model.window import Window, fitted_to, open_window, steps_in, whole_ticks
 from ..result import Result, Surface, assemble
 from ..scan import Scan, checked
@@ -162,7 +162,8 @@ def _iterate(
         chain = _sample(rng, window, label, (reflectivity, background), draws)
         label = chain[-1].astype(int)
         photons = np.mean(
-            [claim(window, state.ravel(), reflectivity, background).photons for state in chain], axis=0
+            [responsibilities(window, state.ravel(), reflectivity, background).photons for state in chain],
+            axis=0,
         )
         if iteration in RECLUSTER_AT:
             member = clusters.cluster(photons.reshape(*window.shape, -1), rng)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import uniform_filter
+from scipy.special import gammainc
 
 from ...core.types import Floats, Ints, Mask
 from ..model.intervals import gamma_interval
-from ..model.likelihood import claim, least_background
+from ..model.likelihood import least_background, responsibilities
 from ..model.window import FINE, Window, histograms
 from .strips import around, blurred, by_strips, favour
 
@@ -15,7 +16,8 @@ CONTRASTS = np.linspace(-8, 18, 261)  # Of log(reflectivity / background in a st
 SIGNAL_SCALES, BACKGROUND_SCALES = (1.0, 2.0, 4.0), (0.8, 2.0, 6.0)  # In pixels.
 DIMMEST = 0.05  # Of the mean. No band is ruled out, or its photons could never speak up.
 RULED_OUT = 4.0  # Standard deviations.
-HOT_RATIO, HOT_SDS = 2.5, 5.0  # A hot pixel has this many times its neighbours' stray light, beyond chance.
+HOT_RATIO = 1.8  # A prior: a sound pixel has at most this many times its neighbours' stray light.
+FALSELY_HOT = 0.05  # A tolerance: the share of the pixels called hot that may be sound.
 
 
 @dataclass(frozen=True)
@@ -42,24 +44,41 @@ class Reading:
 
 def take_reading(window: Window, delay: Floats, levels: Levels) -> Reading:
     """Take one Fisher scoring step from the present delay and levels."""
-    claimed = claim(window, delay.ravel(), *levels.flat)
+    claimed = responsibilities(window, delay.ravel(), *levels.flat)
+    claimed_photons, claimed_score = (
+        claimed.photons.reshape(levels.reflectivity.shape),
+        claimed.score.reshape(window.shape),
+    )
+    recorded = np.ones((*window.shape, 1), np.float32)
+    if (
+        window.scan.closed
+    ):  # A pulse that is cut off brings fewer photons, and fewer still if it moves outward.
+        recorded = np.maximum(window.recorded(delay), np.float32(0.02))
+        change = (window.recorded(delay + 0.1) - window.recorded(delay - 0.1)) / np.float32(0.2)
+        claimed_score = claimed_score - np.sum(claimed_photons / recorded * change, axis=2)
     purity_table, information_table = window.remembered(_tables)
     peaks = window.taps.argmax(axis=1)
 
     def step(
-        photons: Floats, score: Floats, delay: Floats, signal: Floats, stray: Floats, totals: Floats
+        photons: Floats,
+        score: Floats,
+        delay: Floats,
+        signal: Floats,
+        stray: Floats,
+        totals: Floats,
+        recorded: Floats,
     ) -> tuple[Floats, ...]:
         ambient = window.ambient.take(delay.astype(int)[..., None] + peaks, mode="clip")
         rung = (np.log(signal / (stray[..., None] * ambient)) - np.float32(CONTRASTS[0])) * np.float32(
             10
         ) + 0.5
         place = rung.clip(0, len(CONTRASTS) - 1).astype(int) + len(CONTRASTS) * np.arange(len(peaks))
-        purity = purity_table.take(place)
+        purity = purity_table.take(place) * recorded
         precision = np.einsum("ijk,ijk->ij", photons, information_table.take(place)) + np.float32(1e-9)
         move = np.clip(score / precision, -4 * window.width, 4 * window.width)
         left = np.maximum(totals - np.einsum("ijk->ij", photons), 0)
         return (
-            signal + (photons - signal) / purity,
+            signal + (photons - signal * recorded) / purity,
             signal / purity,
             1 / purity,
             left,
@@ -67,12 +86,8 @@ def take_reading(window: Window, delay: Floats, levels: Levels) -> Reading:
             precision,
         )
 
-    images = claimed.photons.reshape(levels.reflectivity.shape), claimed.score.reshape(window.shape), delay
-    return Reading(
-        *by_strips(
-            step, 0, *images, levels.reflectivity, levels.background, window.totals.reshape(window.shape)
-        )
-    )
+    images = claimed_photons, claimed_score, delay, levels.reflectivity, levels.background
+    return Reading(*by_strips(step, 0, *images, window.totals.reshape(window.shape), recorded))
 
 
 def _tables(window: Window) -> tuple[Floats, Floats]:
@@ -85,14 +100,22 @@ def _tables(window: Window) -> tuple[Floats, Floats]:
 
 
 def hot(stray: Floats) -> Mask:
-    """Find pixels with far more stray light than most of their neighbours."""
+    """Find pixels with far more stray light than most of their neighbours.
+
+    The bar is Benjamini and Hochberg's, so it falls where hot pixels prove to be common.
+    """
     padded = np.pad(stray, 1, mode="reflect" if min(stray.shape) > 1 else "edge")
-    suspect: Ints = np.argwhere(stray > 1.5 * uniform_filter(stray, 3) + HOT_SDS)
+    suspect: Ints = np.argwhere(stray > 1.5 * uniform_filter(stray, 3) + 1.5)
     neighbours = padded[suspect[:, :1] + [0, 0, 0, 1, 1, 2, 2, 2], suspect[:, 1:] + [0, 1, 2, 0, 2, 0, 1, 2]]
-    usual = np.maximum(np.sort(neighbours, axis=1)[:, 5], np.median(stray[::3, ::3]))
-    found = np.zeros(stray.shape, bool)
+    some = stray[::3, ::3]
+    typical = np.minimum(some, 2 * np.median(some) + 2).mean()
+    usual = np.maximum(np.sort(neighbours, axis=1)[:, 5], typical)
     places = suspect @ [stray.shape[1], 1]
-    found.flat[places] = stray.flat[places] > HOT_RATIO * usual + HOT_SDS * np.sqrt(usual + 1)
+    chance = gammainc(stray.flat[places], HOT_RATIO * usual + 0.01)
+    ordered = np.sort(chance)
+    bar = ordered[ordered <= FALSELY_HOT * np.arange(1, len(ordered) + 1) / stray.size].max(initial=-1)
+    found = np.zeros(stray.shape, bool)
+    found.flat[places] = chance <= bar
     return found
 
 

@@ -7,7 +7,7 @@ from ...core.types import Floats
 
 
 def gamma_interval(mean: Floats, variance: Floats) -> Floats:
-    """Return the mean and the interval of a gamma law, by Wilson and Hilferty's cube root."""
+    """Return the mean and the interval of a gamma distribution, by Wilson and Hilferty's cube root."""
     centre = np.maximum(mean, np.sqrt(variance) / 2) + 1e-20  # A mean of zero still has an upper end.
     spread = np.sqrt(variance) / (3 * centre)
     low, high = (

@@ -1,4 +1,8 @@
-"""The Poisson model: counts ~ Poisson(background * ambient(t) + Σ reflectivity * pulse(t - delay)).
+"""The likelihood of the photons. In pixel n, with its own offset already subtracted,
+
+    count(t) ~ Poisson( w(t) · [ b_n s(t) + z_n Σ_l r_nl g_l(t - d_n) ] )
+
+where w is the gate (gates.py), s the background's shape (background.py), and z whether there is a surface.
 
 Reflectivity is in expected photons for each band, and background in expected photons over the period.
 """
@@ -14,7 +18,7 @@ from .window import FINE, Window, exposure
 
 CELLS_AT_ONCE = 150_000  # Few enough to stay in the processor's cache.
 LEAST_LOG = -27.0  # No label is ruled out by more, so that products of a few stay within single precision.
-LEVEL_RATIO = 1.6  # Ambient levels this close share one table of gains.
+LEVEL_RATIO = 2.0  # A tolerance: between the ambient levels at which gains are tabled.
 
 
 def log_likelihood(
@@ -24,9 +28,11 @@ def log_likelihood(
 
     Subtract the summed reflectivity, and that is the log odds of a surface there against none.
     """
-    rung = np.round(np.log(window.ambient / window.ambient.max()) / np.log(LEVEL_RATIO)).astype(int)
-    _, level = np.unique(rung, return_inverse=True)
-    ambient = (np.bincount(level, window.ambient) / np.bincount(level)).astype(np.float32)
+    # Gains are tabled at a few ambient levels. Between them they are linear in 1 / ambient, as weak ones are.
+    dimmest, brightest = window.ambient.min(), window.ambient.max()
+    rungs = 1 + int(np.ceil(np.log(brightest / dimmest) / np.log(LEVEL_RATIO)))
+    ambient = np.geomspace(brightest, dimmest, rungs, dtype=np.float32)
+    level = np.interp(1 / window.ambient, 1 / ambient, np.arange(rungs)).astype(np.float32)
     tables = (window.taps[:, None, ::-1] / ambient[:, None]).reshape(len(window.taps), -1)
     contrast = (reflectivity / background[:, None]).astype(np.float32)
     if scores is None:
@@ -36,6 +42,8 @@ def log_likelihood(
         gain += 1
         gain = np.log(gain, out=gain).reshape(len(gain), len(ambient), -1)
         _correlate(*window.photons, pixels[part], gain, level, window.labels, scores[part])
+    if window.scan.closed:  # What falls while the gate is closed is not missed.
+        scores += reflectivity @ (1 - window.recorded(window.labels)).T
     return scores
 
 
@@ -48,14 +56,16 @@ def relative(scores: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Claim:
+class Responsibilities:
     """What a surface makes of its pixel's photons."""
 
     photons: Floats  # (pixel, band): how many it expects are its own.
     score: Floats  # The slope of the log likelihood in its delay.
 
 
-def claim(window: Window, delay: Floats, reflectivity: Floats, background: Floats) -> Claim:
+def responsibilities(
+    window: Window, delay: Floats, reflectivity: Floats, background: Floats
+) -> Responsibilities:
     """Share each photon between the bands and the background, in proportion to their rates."""
     delay, reflectivity, background = (
         np.ascontiguousarray(a, np.float32) for a in (delay, reflectivity, background)
@@ -65,10 +75,12 @@ def claim(window: Window, delay: Floats, reflectivity: Floats, background: Float
 
     def work(part: slice) -> None:
         model = window.pulse, slope, window.ambient, delay[part], reflectivity[part], background[part]
-        _claim(window.starts[part.start :], window.times, window.counts, *model, photons[part], score[part])
+        _responsibilities(
+            window.starts[part.start :], window.times, window.counts, *model, photons[part], score[part]
+        )
 
     in_threads(work, spans(len(delay), 10_000))
-    return Claim(photons, score)
+    return Responsibilities(photons, score)
 
 
 def expected_signal(window: Window, delay: Floats, reflectivity: Floats) -> Floats:
@@ -82,7 +94,10 @@ def expected_signal(window: Window, delay: Floats, reflectivity: Floats) -> Floa
             whole + 1, photons * part, steps + 2
         )
         total += np.convolve(begun, taps)
-    return np.bincount(np.arange(len(total)) % steps, total)
+    return np.asarray(
+        np.bincount(np.arange(len(total)) % steps, total)
+        * (exposure(window.scan, window.step) if window.scan.closed else 1)
+    )
 
 
 def least_background(window: Window, reflectivity: Floats) -> float:
@@ -97,7 +112,7 @@ def _correlate(
     counts: Floats,
     pixels: Ints,
     gain: Floats,
-    level: Ints,
+    level: Floats,
     labels: Ints,
     scores: Floats,
 ) -> None:
@@ -112,16 +127,22 @@ def _correlate(
             while i < stop and int(times[i]) == step:
                 count += counts[i]
                 i += 1
-            target, source = padded[step : step + taps], gain[pixel, level[step]]
+            rung = int(level[step])
+            above = count * (level[step] - np.float32(rung))
+            target, source = padded[step : step + taps], gain[pixel, rung]
             for tap in range(taps):
-                target[tap] += count * source[tap]
+                target[tap] += (count - above) * source[tap]
+            if above:
+                source = gain[pixel, rung + 1]
+                for tap in range(taps):
+                    target[tap] += above * source[tap]
         row, shifted = scores[pixel], padded[taps - 1 :]
         for k in range(len(labels)):
             row[k] = shifted[np.uint64(labels[k])]
 
 
 @kernel
-def _claim(
+def _responsibilities(
     starts: Ints,
     times: Floats,
     counts: Floats,

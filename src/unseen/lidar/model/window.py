@@ -7,6 +7,7 @@ repeated at the end. After that, no other code needs to know that time is a circ
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from typing import TypeVar, cast
 
 import numpy as np
@@ -76,10 +77,24 @@ class Window:
         )
 
     def wraps(self, delay: Floats) -> Mask:
-        """Say whether the last band's peak falls past the end of the record."""
-        return np.asarray(
-            self.since_edge(delay) + self.step * self.taps.argmax(axis=1).max() > self.scan.period
-        )
+        """Say whether the last band's peak falls past the end of the record, and comes round to its start."""
+        is_late = self.since_edge(delay) + self.step * self.taps.argmax(axis=1).max() > self.scan.period
+        return np.asarray(is_late & (not self.scan.is_gated))
+
+    def recorded(self, delay: Floats) -> Floats:
+        """Return the share of each band's pulse that arrives while the gate is open, with bands last."""
+        below = np.cumulative_sum((self.pulse[1:] + self.pulse[:-1]), axis=0, include_initial=True)
+        lags = self.step * np.arange(len(below)) / FINE
+        start = self.scan.edge + self.since_edge(delay)
+        lost = np.zeros((*np.shape(delay), below.shape[1]), np.float32)
+        for (first, last), lap, band in product(
+            self.scan.closed, (0, self.scan.period), range(below.shape[1])
+        ):
+            share = below[:, band] / below[-1, band]
+            lost[..., band] += np.interp(last + lap - start, lags, share) - np.interp(
+                first + lap - start, lags, share
+            )
+        return np.asarray(1 - lost.clip(0, 1))
 
     def remembered(self, table: Callable[["Window"], Table]) -> Table:
         """Return a table that depends on the pulse alone, working it out only once."""
@@ -90,7 +105,7 @@ class Window:
     def with_ambient(self, ambient: Floats | None) -> "Window":
         """Take the background's share in each step of the scan's own histogram. None is flat."""
         if ambient is None:
-            return replace(self, ambient=np.full_like(self.ambient, self.step / self.scan.period))
+            return replace(self, ambient=np.full_like(self.ambient, 1 / exposure(self.scan, self.step).sum()))
         middles = self.origin + self.step * (np.arange(len(self.ambient)) + 0.5)
         place = ((middles - self.scan.edge) % self.scan.period / self.step).astype(int)
         return replace(self, ambient=ambient[place].astype(np.float32))
@@ -119,8 +134,13 @@ def steps_in(scan: Scan, step: float) -> int:
 
 
 def exposure(scan: Scan, step: float) -> Floats:
-    """Return how much of each step lies within the period: 1, except perhaps for the last."""
-    return np.asarray(np.minimum(scan.period / step - np.arange(steps_in(scan, step)), 1))
+    """Return how much of each step lies within the record, with the gate open."""
+    edges = np.minimum(np.arange(steps_in(scan, step) + 1), scan.period / step)
+    closed = sum(
+        np.diff(edges.clip((start - scan.edge) / step, (stop - scan.edge) / step))
+        for start, stop in scan.closed
+    )
+    return np.asarray(np.diff(edges) - closed).clip(0)
 
 
 def histograms(scan: Scan, step: float, group: Ints | None = None, lead: Floats | None = None) -> Floats:
@@ -139,14 +159,16 @@ def fitted_to(scan: Scan, irf: Irf) -> tuple[Scan, Irf]:
     """Return a scan and a response that suit each other, or refuse."""
     irf = irf.in_unit_of(scan.bin_width).no_finer_than(scan.tick)
     low, high = irf.support()
-    if not scan.is_cube and scan.period < 3 * (high - low):
-        # With no background, the tags reach no further than the echoes, but the record did.
-        margin = whole_ticks(scan, high - low)
-        scan = replace(scan, edge=scan.edge - margin, period=scan.period + 2 * margin)
-    if irf.width > scan.period / 6:
+    if irf.width > scan.period / (6 if scan.is_cube else 2):
         raise InputError(
             f"The pulse is too wide for a record of {scan.period:g} {scan.unit}s. Check its unit."
         )
+    margin, end = whole_ticks(scan, high - low), scan.edge + scan.period
+    wider = replace(scan, edge=scan.edge - margin, period=scan.period + 2 * margin)
+    if scan.is_gated:  # Room for a pulse that is cut off.
+        scan = replace(wider, closed=(*scan.closed, (wider.edge, scan.edge), (end, end + margin)))
+    elif not scan.is_cube and scan.period < 3 * (high - low):
+        scan = wider  # With no background, the tags reach no further than the echoes, but the record did.
     return scan, irf
 
 
@@ -162,7 +184,7 @@ def open_window(scan: Scan, irf: Irf, step: float, gate: Mask, seam: int) -> Win
     times, counts = np.empty((2, spare * len(scan.times)), np.float32)  # Untouched pages cost nothing.
     starts, totals = np.zeros(scan.pixels + 1, int), np.zeros(scan.pixels, np.float32)
     _unroll(*lists, scan.edge + first, period, step, wanted, starts, times, counts, totals)
-    flat = np.full(len(wanted), step / period, np.float32)
+    flat = np.full(len(wanted), 1 / exposure(scan, step).sum(), np.float32)
     kept = slice(starts[-1])
     return Window(
         scan,
@@ -175,7 +197,7 @@ def open_window(scan: Scan, irf: Irf, step: float, gate: Mask, seam: int) -> Win
         counts[kept],
         totals,
         flat,
-        _alive(totals.reshape(scan.shape)),
+        _alive(totals.reshape(scan.shape)) & (True if scan.bad_pixels is None else ~scan.bad_pixels.ravel()),
     )
 
 

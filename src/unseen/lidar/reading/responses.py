@@ -5,21 +5,37 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import InputError, about
+from ...core.errors import InputError, about, check_positive
 from ...core.types import AnyPath, Floats
-from ...io import arrays, clocks, units
+from ...io import arrays, clocks, photons, units
 from ...io.tables import read_table
 from ..irf import Irf, as_irf
 
 
-def read_irf(path: AnyPath, *, variable: str | None = None) -> Irf:
-    """Read an impulse response from an array or a table.
+def read_irf(path: AnyPath, *, variable: str | None = None, bin_width: float | None = None) -> Irf:
+    """Read an impulse response from an array, a table or a PicoQuant .ptu.
 
     The bands lie along the shorter axis. There is one sample for each unit of the scan's time, unless a
-    first column gives times with their unit, as `time (ns)` does.
+    first column gives times with their unit, as `time (ns)` does, or `bin_width` gives their step in seconds.
     """
-    path = Path(path)
+    check_positive(bin_width=bin_width)
+    irf = _read(Path(path), variable)
+    return (
+        replace(irf, first=irf.first * bin_width / irf.spacing, spacing=bin_width, unit_seconds=1.0)
+        if bin_width
+        else irf
+    )
+
+
+def _read(path: Path, variable: str | None) -> Irf:
     with about(path.name):
+        if path.suffix.lower() == ".ptu":
+            decays, width = photons.ptu_decays(path)
+            return replace(
+                as_irf(arrays.choose(decays, decays, variable, "a response").read()),
+                spacing=width,
+                unit_seconds=1.0,
+            )
         if path.suffix.lower() not in arrays.SUFFIXES:
             table = read_table(path)
             places = sorted(table.numeric_columns(), key=lambda i: not clocks.names_time(table.names[i]))

@@ -21,11 +21,16 @@ def rough_pulse(scan: Scan) -> Irf | None:
     entries = np.diff(scan.starts).astype(float)
     stride = int(1.5 * (entries @ entries) / MOST_PAIRS) + 1
     finest, pairs = scan.period / 2**OCTAVES, np.zeros(BINS_PER_OCTAVE * OCTAVES + 1)
-    _count_pairs(scan.starts, scan.times, scan.counts, stride, finest, pairs)
+    times = scan.times - sum(
+        (stop - start) * (scan.times > start) for start, stop in scan.closed
+    )  # As if never closed.
+    _count_pairs(scan.starts, times, scan.counts, stride, finest, pairs)
     gaps = finest * (2 ** ((np.arange(len(pairs)) + 0.5) / BINS_PER_OCTAVE) - 1)
-    scales = np.geomspace(max(0.6 * scan.tick, scan.period / 2e5), max(scan.period / 20, scan.tick), 120)[
-        :, None
-    ]
+    scales = np.geomspace(
+        max(0.6 * scan.tick, scan.period / 2e5),
+        max(scan.period / (7 if _is_dark_at_ends(scan) else 20), scan.tick),
+        120,
+    )[:, None]
     probe = np.exp(-((gaps / scales) ** 2) / 2) - np.exp(-((gaps / scales) ** 2) / 8) / 2
     probe /= np.maximum(1 - gaps / scan.period, 0.1)  # Wide gaps are rarer merely because the record ends.
     excess = probe @ pairs
@@ -41,8 +46,16 @@ def rough_pulse(scan: Scan) -> Irf | None:
     return gaussian_irf(FWHM_PER_SD * scan.times.std()) if lone else None
 
 
+def _is_dark_at_ends(scan: Scan) -> bool:
+    """A broad echo rises and falls within the record. Fog is brightest where it begins."""
+    parts = np.histogram(scan.times, 16, (scan.edge, scan.edge + scan.period), weights=scan.counts)[0]
+    return bool(max(parts[0], parts[-1]) < parts.max() / 2)
+
+
 def learned_pulse(window: Window, delay: Floats, sure: Mask) -> Irf:
     """Line up the photons on depths foreseen from their neighbours, and take away the background."""
+    from scipy.interpolate import CubicSpline
+
     scan, width = window.scan, window.irf.width
     spacing = whole_ticks(scan, width / 6)
     before, after = (min(round(n * width / spacing), int(scan.period / spacing / 3)) for n in (BEFORE, AFTER))
@@ -61,8 +74,12 @@ def learned_pulse(window: Window, delay: Floats, sure: Mask) -> Irf:
     if pulse[peak] < 15 * noise:
         return window.irf
     pulse = np.maximum(pulse[first : last + 1], 1e-5 * pulse[peak])
-    top = np.maximum(pulse - 0.8 * pulse.max(), 0)
-    return Irf((pulse / pulse.sum())[None], -spacing * np.average(np.arange(len(top)), weights=top), spacing)
+    # Straight lines between a narrow pulse's few samples would draw every depth towards a whole bin.
+    finer = max(round(6 * spacing / width), 1)
+    places = np.arange(-finer, finer * len(pulse) + 1) / finer
+    curve = CubicSpline(np.arange(-1, len(pulse) + 1), np.sqrt(np.pad(pulse, 1)))(places) ** 2
+    top = np.average(places + 1, weights=np.maximum(curve - 0.6 * curve.max(), 0))
+    return Irf((curve / curve.sum())[None], -spacing * top, spacing / finer, binned=True)
 
 
 @kernel

@@ -14,7 +14,7 @@ RINGS = np.array([1.2, 1.5, 2.3, 3.2, 4.3, 6.1, 8.5])  # Neighbours in one ring 
 REACH = int(RINGS[-1])
 SAME_SURFACE = 2.2  # Pulse widths off the plane, beyond which a neighbour is ignored.
 USUAL_SLOPE = 0.3  # In pulse widths a pixel. It steadies planes through few photons.
-BUMP_SCALE = 0.72  # The posterior gives each plane heavy tails, whose scale is less than their variance.
+COMPONENT_SCALE = 0.72  # The posterior gives each plane heavy tails, whose scale is less than their variance.
 RUN = 128  # Pixels of a row summed side by side. A fixed number lets the compiler vectorise.
 
 _DY, _DX = (offsets.ravel() for offsets in np.mgrid[-REACH : REACH + 1, -REACH : REACH + 1])
@@ -68,7 +68,7 @@ def fit_planes(
         roughness = np.maximum(sums[..., 0], 0) / (sums[..., 1] + 1e-20)
         return (
             mean,
-            np.minimum(BUMP_SCALE * (variance + roughness), np.float32(2 * width) ** 2),
+            np.minimum(COMPONENT_SCALE * (variance + roughness), np.float32(2 * width) ** 2),
             slope_y,
             slope_x,
         )

@@ -1,4 +1,6 @@
-"""Each pixel's posterior depth: a heavy-tailed bump for each surface nearby, times the exact likelihood."""
+"""Each pixel's posterior depth: a heavy-tailed component for each surface nearby, times the exact
+likelihood.
+"""
 
 from dataclasses import dataclass
 
@@ -21,13 +23,13 @@ NEARNESS = np.exp(-(np.arange(REACH + 1) ** 2) / 2)
 STRAY_SAY = 0.3  # Below 1, since texture changes the stray light within a surface too.
 NARROW = 0.4  # Pulse widths. Across less, the log likelihood is a parabola.
 UNLIT = 0.02  # A photon with less signal than this over its background says nothing of the depth.
-TAIL = 4.0  # Degrees of freedom of each bump.
+TAIL = 4.0  # Degrees of freedom of each component.
 BRIGHTNESS_SHAPE = 4.0  # A pixel's brightness is known from its neighbours to about a half.
 GRID = np.array([-9, -6, -4.2, -3, -2.2, -1.5, -0.9, -0.3, 0.3, 0.9, 1.5, 2.2, 3, 4.2, 6, 9], np.float32)
 POINTS, MOST = len(GRID), (2 * REACH + 1) ** 2
 EDGES = np.r_[-10.5, (GRID[1:] + GRID[:-1]) / 2, 10.5]
 SHARES = (INTERVAL[0], 0.5, INTERVAL[1])
-# The kernels take each pixel's figures as one row of `maps`, and each surface's as one row of `bumps`.
+# The kernels take each pixel's figures as one row of `maps`, and each surface's as one row of `components`.
 CENTRE, VARIANCE, READING, PRECISION, BACKGROUND, GLOW, STRAY = range(7)
 PLANE, PLANE_VARIANCE, SLOPE_Y, SLOPE_X, PRESENCE = range(7, 12)
 AT, SPREAD, VOTE, LIGHT = range(4)
@@ -61,12 +63,14 @@ def weigh_surfaces(window: Window, planes: Planes, reading: Reading, levels: Lev
     return Depths(*np.moveaxis(found, 2, 0).copy())
 
 
-def _pulses(window: Window) -> tuple[Floats, Floats]:
-    """Return the pulse with zeros at both ends, and its highest value near each lag."""
+def _pulses(window: Window) -> tuple[Floats, Floats, Floats]:
+    """Return the pulse with zeros at both ends, its highest value near each lag, and the share of it that a
+    closed gate loses at each delay.
+    """
     pulse = np.pad(window.pulse.T, ((0, 0), (1, 2)))
-    return np.ascontiguousarray(pulse), maximum_filter1d(
-        pulse, 2 * round(2 * window.width * FINE) + 1, axis=1
-    )
+    ceiling = maximum_filter1d(pulse, 2 * round(2 * window.width * FINE) + 1, axis=1)
+    lost = 1 - window.recorded(np.arange(8 * len(window.ambient)) / 8).mean(axis=1)
+    return np.ascontiguousarray(pulse), ceiling, lost
 
 
 @kernel
@@ -84,11 +88,11 @@ def _log(x: float) -> float:
 
 @kernel
 def _candidates(
-    maps: Floats, reflectivity: Floats, y: int, x: int, width: float, bumps: Floats, colours: Floats
+    maps: Floats, reflectivity: Floats, y: int, x: int, width: float, components: Floats, colours: Floats
 ) -> int:
     """Gather the distinct surfaces around a pixel into rows of (delay, variance, vote, background)."""
     rows, columns, bands = reflectivity.shape
-    bumps[0, AT], bumps[0, SPREAD], bumps[0, VOTE], bumps[0, LIGHT] = (
+    components[0, AT], components[0, SPREAD], components[0, VOTE], components[0, LIGHT] = (
         maps[y, x, PLANE],
         maps[y, x, PLANE_VARIANCE],
         OWN_VOTE,
@@ -104,10 +108,12 @@ def _candidates(
             delay = maps[v, u, CENTRE] + maps[v, u, SLOPE_Y] * (y - v) + maps[v, u, SLOPE_X] * (x - u)
             vote = NEARNESS[abs(v - y)] * NEARNESS[abs(u - x)] * (maps[v, u, PRESENCE] + 1e-6)
             n = 0
-            while n < count and abs(delay - bumps[n, AT]) > 2 * width + 2 * np.sqrt(bumps[n, SPREAD]):
+            while n < count and abs(delay - components[n, AT]) > 2 * width + 2 * np.sqrt(
+                components[n, SPREAD]
+            ):
                 n += 1
             if n == count:
-                bumps[n, AT], bumps[n, SPREAD], bumps[n, VOTE], bumps[n, LIGHT] = (
+                components[n, AT], components[n, SPREAD], components[n, VOTE], components[n, LIGHT] = (
                     delay,
                     1.5 * maps[v, u, PLANE_VARIANCE],
                     0,
@@ -115,15 +121,15 @@ def _candidates(
                 )
                 colours[n] = 0
                 count += 1
-            bumps[n, VOTE] += vote
-            bumps[n, LIGHT] += vote * maps[v, u, GLOW]
+            components[n, VOTE] += vote
+            components[n, LIGHT] += vote * maps[v, u, GLOW]
             for band in range(bands):
                 colours[n, band] += vote * reflectivity[v, u, band]
     for n in range(count):
-        bumps[n, LIGHT] /= bumps[n, VOTE]
+        components[n, LIGHT] /= components[n, VOTE]
         for band in range(bands):
-            colours[n, band] /= bumps[n, VOTE]
-        bumps[n, VOTE] **= VOTE_POWER
+            colours[n, band] /= components[n, VOTE]
+        components[n, VOTE] **= VOTE_POWER
     return count
 
 
@@ -134,6 +140,7 @@ def _weigh(
     counts: Floats,
     pulse: Floats,
     ceiling: Floats,
+    lost: Floats,
     ambient: Floats,
     reflectivity: Floats,
     maps: Floats,
@@ -142,16 +149,16 @@ def _weigh(
     found: Floats,
 ) -> None:
     rows, columns, _ = found.shape
-    bumps, colours = np.empty((MOST, 4)), np.empty((MOST, len(pulse)))
+    components, colours = np.empty((MOST, 4)), np.empty((MOST, len(pulse)))
     cells, frames, fit = np.empty((MOST, POINTS)), np.empty((MOST, 2)), np.empty(POINTS, np.float32)
     for y in range(top, top + rows):
         for x in range(columns):
             first, stop, own = starts[y * columns + x], starts[y * columns + x + 1], maps[y, x]
-            count = _candidates(maps, reflectivity, y, x, width, bumps, colours)
+            count = _candidates(maps, reflectivity, y, x, width, components, colours)
             for n in range(count):
                 # On the pixel's own surface, its photons show where the grid is needed.
-                centre = bumps[n, AT] if n else own[CENTRE]
-                scale = np.sqrt(bumps[n, SPREAD] if n else own[VARIANCE])
+                centre = components[n, AT] if n else own[CENTRE]
+                scale = np.sqrt(components[n, SPREAD] if n else own[VARIANCE])
                 frames[n, 0], frames[n, 1], base = centre, scale, 0.0
                 if (
                     count == 1 and scale < NARROW * width
@@ -172,12 +179,18 @@ def _weigh(
                         scale,
                         fit,
                     )
-                    base = BRIGHTNESS_SHAPE * (np.log(brightness) - brightness) - brightness * colour.sum()
-                    base += np.log(bumps[n, VOTE] * scale / np.sqrt(bumps[n, SPREAD]))
+                    expected = brightness * colour.sum()
+                    for k in range(POINTS):
+                        fit[k] += (
+                            expected
+                            * lost[min(max(int(8 * (centre + scale * GRID[k]) + 0.5), 0), len(lost) - 1)]
+                        )
+                    base = BRIGHTNESS_SHAPE * (np.log(brightness) - brightness) - expected
+                    base += np.log(components[n, VOTE] * scale / np.sqrt(components[n, SPREAD]))
                     # Stray light follows the scene's brightness, so it too tells which surface this is.
-                    base += STRAY_SAY * (own[STRAY] * np.log(bumps[n, LIGHT]) - bumps[n, LIGHT])
+                    base += STRAY_SAY * (own[STRAY] * np.log(components[n, LIGHT]) - components[n, LIGHT])
                 for k in range(POINTS):
-                    z = (centre + scale * GRID[k] - bumps[n, AT]) ** 2 / (TAIL * bumps[n, SPREAD])
+                    z = (centre + scale * GRID[k] - components[n, AT]) ** 2 / (TAIL * components[n, SPREAD])
                     cells[n, k] = base + fit[k] - (TAIL + 1) / 2 * _log(1 + z)
             _summarise(cells, frames, count, found[y - top, x])
 
@@ -256,16 +269,31 @@ def _summarise(cells: Floats, frames: Floats, count: int, found: Floats) -> None
         total, moment = total + mass, moment + first
         if mass > heaviest:
             heaviest, found[4] = mass, first / mass
-    found[3], below, wanted = moment / total, 0.0, 0
-    for _ in range(count):  # The surfaces are distinct, so take them nearest first.
-        n = 0
-        for other in range(count):
-            if frames[other, 0] < frames[n, 0]:
-                n = other
+    found[3] = moment / total
+    if count == 1:
+        below, wanted = 0.0, 0
         for k in range(POINTS):
-            while wanted < 3 and below + cells[n, k] > SHARES[wanted] * total:
-                within = (SHARES[wanted] * total - below) / cells[n, k]
-                found[wanted] = frames[n, 0] + frames[n, 1] * (EDGES[k] + within * (EDGES[k + 1] - EDGES[k]))
+            while wanted < 3 and below + cells[0, k] > SHARES[wanted] * total:
+                within = (SHARES[wanted] * total - below) / cells[0, k]
+                found[wanted] = frames[0, 0] + frames[0, 1] * (EDGES[k] + within * (EDGES[k + 1] - EDGES[k]))
                 wanted += 1
-            below += cells[n, k]
-        frames[n, 0] = 1e300
+            below += cells[0, k]
+        return
+    # The surfaces' grids may overlap, so walk along all their edges in order, as the density steps up and
+    # down.
+    passed, density = np.zeros(count, np.int64), np.zeros(count)
+    below, wanted, place = 0.0, 0, 0.0
+    while wanted < 3:
+        nearest, following = -1, 1e300
+        for n in range(count):
+            if passed[n] <= POINTS and frames[n, 0] + frames[n, 1] * EDGES[passed[n]] < following:
+                nearest, following = n, frames[n, 0] + frames[n, 1] * EDGES[passed[n]]
+        rate = density.sum()
+        while wanted < 3 and (nearest < 0 or below + rate * (following - place) > SHARES[wanted] * total):
+            found[wanted] = place + (SHARES[wanted] * total - below) / rate if nearest >= 0 else place
+            wanted += 1
+        below, place, k = below + rate * (following - place), following, passed[nearest]
+        density[nearest] = (
+            cells[nearest, k] / (frames[nearest, 1] * (EDGES[k + 1] - EDGES[k])) if k < POINTS else 0.0
+        )
+        passed[nearest] += 1

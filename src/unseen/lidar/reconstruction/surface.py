@@ -1,44 +1,46 @@
 """Finding one surface in each pixel: the steps of the default method, in order."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, uniform_filter
 
 from ...core.progress import progress
 from ...core.types import Floats, Mask
 from ..denoising.levels import Levels, final_background, first_levels, hot, smooth_levels, take_reading
 from ..denoising.reflectivity import denoise
-from ..denoising.strips import around
 from ..irf import Irf
-from ..model.gate import block_histograms, find_gate
+from ..model.background import first_shape, refined_shape
+from ..model.echoes import block_histograms, find_gate
+from ..model.gates import is_cut_off
 from ..model.intervals import gamma_interval
 from ..model.likelihood import expected_signal
 from ..model.window import Window, exposure, fitted_to, open_window, whole_ticks
 from ..result import Surface
 from ..scan import Scan
-from .ambient import first_ambient, refined_ambient
-from .ghosts import Verdict, try_shifts
+from .ambiguity import Verdict, try_shifts
+from .checking import Check, check_depths
 from .planes import Planes, fit_planes
 from .posterior import Depths, weigh_surfaces
-from .sweeps import Rough, locate
+from .sweeps import Prior, Rough, locate
 
 LABEL_STEP = 0.85  # In pulse widths. Wider steps let an echo fall between labels.
 ROUNDS, REFINEMENTS = 3, 3  # Of rough depths and of fine ones. One more of either changes little.
 GREY = 0.55  # Share of neutral colour mixed in while seeking depths, so that a wrong colour cannot lock in.
 GLARE = 0.01  # Bright surfaces leak into dark pixels, so a lone photon may tip the odds only so far.
 GLARE_PHOTONS = 8  # The leak is allowed for up to this brightness. Beyond, it would hide dim surfaces.
+LEAST_SEEN = 0.4  # A prior: the share of a surface's pulse that falls within the gate.
+FINEST = 0.003  # A tolerance, in pulse widths: the tables of the pulse place no depth more exactly.
 WRAPPED = 0.1  # Prior weight of a depth whose pulse runs off the end of the record.
 FAMILIAR = 0.15  # Depths are favoured by this power of how common they are. More would lose small objects.
 # The chance of a jump between neighbours, at first. More finds thin objects; less bridges dark gaps.
 JUMP = 0.13
 JUMP_PER_EDGE = 3.0  # Afterwards it follows the share of edges found.
-SOFTNESS, UNSURE = (
-    0.45,
-    5.0,
-)  # A mean is drawn up to this far, once its interval spans this many pulse widths.
-ROUNDING = 0.005  # Pulse widths: the tables' own error, which shows only in the brightest scans.
-EMPTY = (0.02, 0.1)  # Prior weight of an empty pixel: at least the first, plus the second times their share.
+DIMMEST = (
+    0.35  # A prior: a surface has at least this share of the usual signal, unless its photons show less.
+)
+EMPTY = 0.02, 0.3  # A prior: the least weight of an empty pixel, and its growth with their odds in the scan.
 
 
 @dataclass(frozen=True)
@@ -50,87 +52,139 @@ class Found:
     levels: Levels
     planes: Planes
     depths: Depths
-    ghosts: Verdict | None
+    ambiguity: Verdict | None
 
     @property
     def present(self) -> Mask:
         return np.asarray(self.rough.presence >= 0.5)
 
 
-def find_surface(scan: Scan, irf: Irf, *, allow_empty: bool, rounds: int = ROUNDS) -> Found:
-    window, histogram, signal_share = _survey(*fitted_to(scan, irf))
-    levels, ghosts = first_levels(window, max(signal_share, 0.01)), None
-    unwrapped = np.where(window.wraps(window.labels), WRAPPED, 1.0)
-    prior, empty, jump = unwrapped, 0.0, JUMP
-    for turn in progress(range(rounds), "Finding surfaces"):
-        rough = locate(window, *_with_glare(window, _neutral(levels)).flat, prior, empty, jump)
-        delay = rough.delay
+class Finished(NamedTuple):
+    surface: Surface
+    background: Floats  # With its interval, as (3, pixel).
+    hot: Mask
+    check: Check
+
+
+def find_surface(
+    scan: Scan, irf: Irf, *, allow_empty: bool, rounds: int = ROUNDS, earlier: Found | None = None
+) -> Found:
+    """Alternate between the rough depths, and the levels and rates that they imply.
+
+    Then refine the depths.
+    """
+    scan = replace(scan, is_gated=scan.is_gated or is_cut_off(scan, irf.width))
+    window, sound, histogram, shape, signal_share = _survey(*fitted_to(scan, irf))
+    levels, ambiguity = first_levels(window, max(signal_share, 0.01)), None
+    unwrapped = np.where(window.wraps(window.labels), WRAPPED, 1.0) * (
+        window.recorded(window.labels).mean(axis=1) + 1e-3
+    )
+    prior = Prior(unwrapped, allow_empty * EMPTY[0], JUMP)
+    presence = np.ones(window.shape, np.float32)
+    for turn in progress(range(rounds + 2 * allow_empty), "Finding surfaces"):
+        rough = locate(window, *_with_glare(window, _to_test(window, levels, presence)).flat, prior)
+        is_last = turn == rounds + 2 * allow_empty - 1 or (
+            turn >= rounds - 1 and abs(rough.presence - presence).mean() < 0.02
+        )
+        delay, presence = rough.delay, rough.presence
         if len(window.taps) > 1:
-            ghosts = try_shifts(window, delay, levels, unwrapped, last=turn == rounds - 1)
-            delay = (delay + ghosts.shift) % np.float32(window.scan.period / window.step)
-            moved = abs(ghosts.shift) > window.width
+            ambiguity = try_shifts(window, delay, levels, unwrapped, last=is_last)
+            delay = (delay + ambiguity.shift) % np.float32(window.scan.period / window.step)
+            moved = abs(ambiguity.shift) > window.width
             levels.reflectivity[moved] = levels.reflectivity[moved].mean(axis=1, keepdims=True)
         levels = smooth_levels(window, take_reading(window, delay, levels))
-        if turn < rounds - 1:
-            signal = expected_signal(window, delay.ravel(), levels.flat[0] * rough.presence.reshape(-1, 1))
-            lit = exposure(window.scan, window.step)
-            window = window.with_ambient(
-                refined_ambient(histogram, signal, lit, window.irf.breadth / window.step)
-            )
-            prior = unwrapped * _familiarity(window, delay, rough.presence)
-            jump = float(
-                np.clip(
-                    JUMP_PER_EDGE * _edge_share(delay, rough.presence * _is_bright(levels), window.width),
-                    JUMP / 3,
-                    2.5 * JUMP,
-                )
-            )
-            empty = allow_empty * (EMPTY[0] + EMPTY[1] * float(1 - rough.presence.mean()))
+        if is_last:
+            break
+        signal = expected_signal(window, delay.ravel(), levels.flat[0] * (sound * presence).reshape(-1, 1))
+        shape = refined_shape(
+            histogram, signal, shape, exposure(window.scan, window.step), window.irf.breadth / window.step
+        )
+        window = window.with_ambient(shape)
+        empty = float(1 - presence.mean())
+        edges = _edge_share(delay, presence, window.width)
+        prior = Prior(
+            unwrapped * _familiarity(window, delay, presence),
+            allow_empty * (EMPTY[0] + EMPTY[1] * empty / (1.02 - empty)),
+            float(np.clip(JUMP_PER_EDGE * edges, JUMP / 3, 2.5 * JUMP)),
+            *_carried_over(earlier, window, delay, presence),
+        )
     if allow_empty and not signal_share:
         rough = replace(rough, presence=np.zeros_like(delay))
-    return Found(window, rough, levels, *_refine(window, delay, rough, levels), ghosts)
+    return Found(window, rough, levels, *_refine(window, delay, rough, levels), ambiguity)
 
 
-def finish(found: Found) -> tuple[Surface, Floats, Mask]:
-    """Return the surface with its colour, the background with its interval, and the hot pixels."""
+def finish(found: Found) -> Finished:
+    """Add the colour and the background, and check the fit."""
     window, depths = found.window, found.depths
     reading = take_reading(window, depths.likeliest, found.levels)
-    broken = hot(reading.stray)
+    stray = np.where(found.present, reading.stray, window.totals.reshape(window.shape))
+    broken = hot(stray)
     sound = ~broken & window.alive.reshape(window.shape)
     edges = np.where(
         found.present, depths.likeliest, np.float32(-1e3 * window.width)
     )  # Emptiness is one too.
     reflectivity, variance = denoise(reading, found.levels, edges, sound.astype(np.float32), window.width)
-    low, high = depths.low - ROUNDING * window.width, depths.high + ROUNDING * window.width
-    if found.ghosts:
-        low, high = low + found.ghosts.nearer, high + found.ghosts.farther
+    check = check_depths(window, depths.likeliest, found.levels, found.present & sound)
+    low, high = (depths.median + check.widening * (end - depths.median) for end in (depths.low, depths.high))
+    exact = FINEST * window.width
+    low, high = (
+        depths.median - np.hypot(low - depths.median, exact),
+        depths.median + np.hypot(high - depths.median, exact),
+    )
+    if found.ambiguity:
+        low, high = low + found.ambiguity.nearer, high + found.ambiguity.farther
     surface = Surface(
         np.array([depths.median, low, high]).reshape(3, -1),
-        _softened(depths, found.rough.presence, window.width).ravel(),
-        gamma_interval(reflectivity, variance).reshape(3, low.size, -1),
+        depths.mean.ravel(),
+        gamma_interval(reflectivity, check.widening**2 * variance).reshape(3, low.size, -1),
         found.rough.presence.ravel(),
     )
-    stray = np.where(found.present, reading.stray, window.totals.reshape(window.shape))
-    return surface, final_background(stray, sound).reshape(3, -1), broken
+    return Finished(surface, final_background(stray, sound).reshape(3, -1), broken, check)
 
 
-def _softened(depths: Depths, presence: Floats, width: float) -> Floats:
-    """Return the mean, drawn toward its neighbours' where unsure: an edge may lie on either side."""
-    weight = around(presence, 0.7)
-    local = around(depths.mean * presence, 0.7) / (weight + 1e-9)
-    doubt = ((depths.high - depths.low) / width) ** 2
-    pull = SOFTNESS * doubt / (doubt + UNSURE**2) * (weight > 1e-3)
-    return np.asarray(depths.mean + pull * (local - depths.mean))
+def _carried_over(
+    earlier: Found | None, window: Window, delay: Floats, presence: Floats
+) -> tuple[Rough | None, float]:
+    """Return a film's last frame on this one's clock, and the share of pixels that have stayed as they
+    were.
+    """
+    if earlier is None:
+        return None, 0.0
+    before = (
+        (earlier.window.depth(earlier.depths.likeliest) - window.depth(np.zeros(())))
+        % window.scan.period
+        / window.step
+    )
+    both = presence * earlier.rough.presence
+    staying = np.sum(both * (abs(before - delay) < 3 * window.width)) / (both.sum() + 1)
+    return Rough(before, earlier.rough.presence), float(min(staying, 0.9))
 
 
-def _survey(scan: Scan, irf: Irf) -> tuple[Window, Floats, float]:
-    """Look at the whole scan. Return its window, its summed histogram, and the share that is signal."""
+def _survey(scan: Scan, irf: Irf) -> tuple[Window, Mask, Floats, Floats | None, float]:
+    """Look at the whole scan.
+
+    Return its window, the pixels that are not hot, their summed histogram, the background's shape, and the
+    share that is signal.
+    """
     step = whole_ticks(scan, LABEL_STEP * irf.width)
     layers = block_histograms(scan, step)
-    ambient = first_ambient(layers, exposure(scan, step), irf.breadth / step)
+    # Dark counts are level in time, so a few hot pixels would flatten the shape of everyone's fog.
+    is_hot = hot(scan.totals)
+    cool = block_histograms(scan.with_bad_pixels(is_hot), step) if 0 < is_hot.mean() < 0.5 else layers
+    ambient = first_shape(
+        cool,
+        exposure(scan, step),
+        irf.breadth / step,
+        np.ptp(irf.samples.argmax(axis=1)) * irf.spacing / step,
+    )
     gate = find_gate(scan, irf, step, layers, ambient)
     window = open_window(scan, irf, step, gate.allowed, gate.seam).with_ambient(ambient)
-    return window, layers[-1][0], gate.signal_share
+    # A surface whose pulse is mostly cut off would cost nothing to believe in.
+    window = replace(
+        window,
+        labels=window.labels[(seen := window.recorded(window.labels).max(axis=1)) >= LEAST_SEEN * seen.max()],
+    )
+    return window, ~is_hot, cool[-1][0], ambient, gate.signal_share
 
 
 def _refine(window: Window, delay: Floats, rough: Rough, levels: Levels) -> tuple[Planes, Depths]:
@@ -145,12 +199,6 @@ def _refine(window: Window, delay: Floats, rough: Rough, levels: Levels) -> tupl
         depths = weigh_surfaces(window, planes, reading, cautious, rough)
         delay = depths.likeliest
     return planes, depths
-
-
-def _is_bright(levels: Levels) -> Mask:
-    """Where there is no surface, one is invented from noise, and it is all edges. It is also dim."""
-    signal = np.einsum("ijk->ij", levels.reflectivity)
-    return np.asarray(signal > 0.5 * signal.mean())
 
 
 def _edge_share(delay: Floats, presence: Floats, width: float) -> float:
@@ -173,9 +221,23 @@ def _with_glare(window: Window, levels: Levels) -> Levels:
     return Levels(levels.reflectivity, np.maximum(levels.background, np.float32(glare)))
 
 
-def _neutral(levels: Levels) -> Levels:
-    """Return the levels with which to seek depths: less sure of the colour, and never too faint to test."""
-    signal = levels.reflectivity
-    grey = np.einsum("ijk->ij", signal)[..., None] / np.float32(signal.shape[2])
-    usual = np.minimum(signal.mean(), grey + 0.8)
-    return Levels(np.float32(1 - GREY) * signal + np.float32(GREY / 2) * (grey + usual), levels.background)
+def _to_test(window: Window, levels: Levels, presence: Floats) -> Levels:
+    """Return the levels with which to seek surfaces: less sure of the colour, and never too faint to test.
+
+    A surface must earn its presence. With a reflectivity near zero, it would cost nothing to believe in one.
+    """
+    signal = levels.reflectivity * presence[..., None]
+    total = np.einsum("ijk->ij", signal)
+    usual = float(np.vdot(total, total) / (total.sum() + 1e-9))
+    # More than this would be seen in a few pixels, whatever the rest of the scene is like.
+    stray = 3.5 * window.width * np.median(levels.background[::4, ::4]) * window.ambient.max()
+    detectable = 0.5 + 2 * np.sqrt(len(window.taps) * stray)
+    # At the rim of the sky, a surface would be the one beside it carried on, and as bright as that.
+    filled = uniform_filter(presence, 5)
+    beside = (1 - uniform_filter(presence, 3)) * uniform_filter(total, 5) / (filled + np.float32(0.05))
+    least = np.float32(min(DIMMEST * usual, detectable))
+    grey = np.hypot(total + np.minimum(beside, np.float32(3 * detectable)), least)[..., None] / np.float32(
+        signal.shape[2]
+    )
+    mean = total[..., None] / np.float32(signal.shape[2])
+    return Levels(grey + np.float32(1 - GREY) * (signal - mean), levels.background)

@@ -5,6 +5,7 @@ passes its belief on, a little blurred and with a small chance of a jump to any 
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,13 +27,20 @@ class Rough:
     presence: Floats
 
 
-def locate(
-    window: Window, reflectivity: Floats, background: Floats, prior: Floats, empty: float, jump: float
-) -> Rough:
-    """Find the best label in each pixel. `prior` weighs the labels, and `empty` the lack of any surface."""
+class Prior(NamedTuple):
+    """What is expected of the surfaces, before a pixel's photons are seen."""
+
+    labels: Floats  # The weight of each.
+    empty: float  # The weight of having no surface, beside 1 for having one.
+    jump: float  # The chance that a neighbour is anywhere else.
+    earlier: Rough | None = None  # In a film, the last frame.
+    staying: float = 0.0  # The chance that a pixel still holds what it held then.
+
+
+def locate(window: Window, reflectivity: Floats, background: Floats, expected: Prior) -> Rough:
+    """Find the best label in each pixel, and the probability that it holds a surface."""
     side = max(int(np.sqrt(TILE_CELLS / len(window.labels))) - 2 * OVERLAP, 2 * OVERLAP)
     found = np.empty((*window.shape, 2), np.float32)
-    prior = (np.r_[prior / prior.sum(), empty] / (1 + empty)).astype(np.float32)
     for tile_rows in spans(window.shape[0], side):
         for tile_columns in spans(window.shape[1], side):
             rows, inner_rows = widened(tile_rows, OVERLAP, window.shape[0])
@@ -40,14 +48,17 @@ def locate(
             pixels = np.arange(rows.start, rows.stop)[:, None] * window.shape[1] + np.arange(
                 columns.start, columns.stop
             )
-            tile = _tile(window, pixels, reflectivity, background, prior, jump)
+            tile = _tile(window, pixels, reflectivity, background, expected)
             found[tile_rows, tile_columns] = tile[inner_rows, inner_columns]
     return Rough(*np.moveaxis(found, 2, 0).copy())
 
 
 def _tile(
-    window: Window, pixels: Floats, reflectivity: Floats, background: Floats, prior: Floats, jump: float
+    window: Window, pixels: Floats, reflectivity: Floats, background: Floats, expected: Prior
 ) -> Floats:
+    prior = (np.r_[expected.labels / expected.labels.sum(), expected.empty] / (1 + expected.empty)).astype(
+        np.float32
+    )
     likelihood, down, up = np.empty((3, *pixels.shape, len(window.labels)), np.float32)
     nothing, down_empty, up_empty = np.empty((3, *pixels.shape), np.float32)
     found = np.empty((*pixels.shape, 2), np.float32)
@@ -57,6 +68,12 @@ def _tile(
         some, scores = pixels[rows].ravel(), likelihood[rows].reshape(-1, len(window.labels))
         signal = reflectivity[some]
         log_likelihood(window, some, signal, background[some], scores)
+        if expected.earlier:
+            gap = (window.labels - expected.earlier.delay.ravel()[some, None]) / (2 * window.width)
+            stays = expected.staying * expected.earlier.presence.ravel()[some, None]
+            scores += np.log(
+                1 - stays + stays * np.exp(-(gap**2) / 2) * len(window.labels) / (5 * window.width)
+            )
         lead = signal.sum(axis=1) * window.alive[some] - relative(scores)
         nothing[rows] = np.exp(lead.clip(LEAST_LOG, -LEAST_LOG)).reshape(-1, pixels.shape[1])
 
@@ -66,7 +83,7 @@ def _tile(
 
     in_threads(weigh, strips)
     in_threads(
-        lambda way: _sweep(likelihood, nothing, prior, jump, *way),
+        lambda way: _sweep(likelihood, nothing, prior, expected.jump, *way),
         [(True, down, down_empty), (False, up, up_empty)],
     )
     in_threads(pick, strips)

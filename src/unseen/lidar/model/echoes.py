@@ -12,6 +12,7 @@ from ..scan import Scan
 from .window import exposure, histograms, pulse_table, tap_table
 
 FALSE_ALARM = 0.01  # The chance that pure background shows an echo anywhere in a scan.
+SHAPE_ERROR = 0.05  # A tolerance: how far off a background that is not flat may be fitted.
 MARGIN = 12  # Pulse widths kept on each side of an echo, for surfaces that slope away too dimly to show.
 AFFORDABLE = 160  # With no more steps than this, all are tried, so even one pixel's echo can be found.
 MOST_CELLS = 20_000_000  # Of block histograms held at once.
@@ -49,6 +50,7 @@ def echoes(blocks: Floats, ambient: Floats, reach: int, tests: int) -> Mask:
     seen = uniform_filter1d(blocks, reach, axis=1, mode="wrap") * np.float32(reach)
     share = (uniform_filter1d(ambient, reach, mode="wrap") * reach).astype(np.float32)
     expected = blocks.sum(axis=1, keepdims=True) * share
+    expected += np.float32(1e-6)
     found = seen > expected + 4 * np.sqrt(expected) + 1.5  # Spares the exact test nearly every cell.
     found[found] = pdtrc(np.round(seen[found]) - 1, expected[found]) < FALSE_ALARM / (tests * found.size)
     return np.asarray(found)
@@ -57,11 +59,10 @@ def echoes(blocks: Floats, ambient: Floats, reach: int, tests: int) -> Mask:
 def find_gate(scan: Scan, irf: Irf, step: float, layers: list[Floats], ambient: Floats | None) -> Gate:
     """Find the echoes in blocks of pixels, given the background's share in each step. None is flat."""
     width = irf.width / step
-    reach, ambient = (
-        max(round(3 * width), 1),
-        exposure(scan, step) * (step / scan.period if ambient is None else ambient),
-    )
-    found = [echoes(blocks, ambient, reach, len(layers)) for blocks in layers]
+    reach, lit_share = max(round(3 * width), 1), exposure(scan, step)
+    leeway = 1 if ambient is None else 1 + SHAPE_ERROR
+    ambient = lit_share * (1 / lit_share.sum() if ambient is None else ambient)
+    found = [echoes(blocks, leeway * ambient, reach, len(layers)) for blocks in layers]
     lit = np.any([echo.any(axis=0) for echo in found], axis=0)
     taps = tap_table(pulse_table(irf, step))
     allowed = np.any([np.roll(lit, -peak) for peak in taps.argmax(axis=1)], axis=0)

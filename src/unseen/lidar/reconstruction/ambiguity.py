@@ -10,7 +10,7 @@ from ...core.threads import in_threads, spans
 from ...core.types import Floats, Ints, Mask
 from ..denoising.levels import Levels, hot
 from ..denoising.strips import by_strips
-from ..model.likelihood import claim
+from ..model.likelihood import responsibilities
 from ..model.window import FINE, Window, histograms
 
 SMALLEST = 12  # Pixels. The sweeps absorb smaller regions once their neighbours are right.
@@ -20,7 +20,7 @@ CREASED = 0.3  # Pulse widths by which neighbours stray from a plane.
 NUDGES = (-0.3, 0.0, 0.3)  # In pulse widths: a ghost's depth is also a little off.
 HOME, MARGIN = 1.0, 3.5  # Nats by which a shift must win to be taken, and lose to be ruled out.
 DOUBT = 0.003  # Nats a photon that an inexact depth or pulse can sway, and so no proof either way.
-MOST_BANDS_APART = 4  # With many bands, ghosts further away than this are found a few steps at a time.
+MOST_BANDS_APART = 4  # With many bands, ambiguity further away than this are found a few steps at a time.
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def _pure_regions(window: Window, delay: Floats, levels: Levels) -> tuple[Ints, 
     echoes arrive together, so pure pixels are joined by the time of their echo.
     """
     tolerance, centres = SMOOTH * window.width, _centres(window)
-    photons = claim(window, delay.ravel(), *levels.flat).photons.reshape(levels.reflectivity.shape)
+    photons = responsibilities(window, delay.ravel(), *levels.flat).photons.reshape(levels.reflectivity.shape)
 
     photons[hot(levels.background)] = 0
 
