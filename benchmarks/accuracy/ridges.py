@@ -1,5 +1,7 @@
 """Modes and frequencies."""
 
+import json
+
 import numpy as np
 import peers
 import soundfile
@@ -77,6 +79,109 @@ def pure_noise(effort):
     yield Figure("`decompose` finds a mode, %", percent(np.array(modes) > 0), high=6)
 
 
+def silence(effort):
+    """Bursts of a sweep in noise, noise alone, and random walks."""
+    rng, time = effort.rng(), np.arange(8000)
+    sounding = abs(time % 4000 - 2000) < 1000
+    bursts = sounding * np.cos(0.6 * time + 3e-5 * time**2) + rng.normal(0, 0.7, len(time))
+    present = np.isfinite(at(ridges.track(ridges.Recording(bursts)), time))
+    yield Figure("`track` rightly present or absent, %", percent(present == sounding), 92)
+    noises = [
+        ridges.Recording(signals.noise(8000, seed, kind))
+        for kind in ("white", "coloured", "impulsive")
+        for seed in effort.seeds(2, 6)
+    ]
+    for method in (ridges.track, ridges.pitch):
+        false = [np.isfinite(at(method(noise), time)) for noise in noises]
+        yield Figure(f"`{method.__name__}` has a frequency in noise, % of the time", percent(false), high=3)
+    walks = [decompose(rng.normal(size=2000).cumsum()).sizes["mode"] > 0 for _ in effort.seeds(5, 20)]
+    yield Figure("`decompose` finds a mode in a random walk, %", percent(walks), high=20)
+
+
+def voices(effort):
+    """Voices drawn at random, from 0.002 to 0.06 cycles a sample and from 0 to 30 dB, with no settings."""
+    right, inside, time = [], [], np.arange(16_000)
+    for seed in effort.seeds(12, 60):
+        rng = np.random.default_rng(seed)
+        usual = np.exp(rng.uniform(np.log(0.002), np.log(0.06)))
+        true = usual * (1 + rng.uniform(0, 0.15) * np.sin(time * usual * rng.uniform(0.02, 0.12)))
+        sizes = rng.uniform(0.2, 1, 7) * np.arange(1, 8) ** -rng.uniform(0, 1.5)
+        sizes[0] *= rng.choice([1, 0.1, 0])
+        voice = sum(
+            size * np.cos(2 * np.pi * (k * true.cumsum() + rng.random())) for k, size in enumerate(sizes, 1)
+        )
+        result = ridges.pitch(
+            ridges.Recording(voice + rng.normal(0, voice.std() / 10 ** rng.uniform(0, 1.5), len(time)))
+        )
+        right.append(in_tune(at(result, time), true))
+        present = np.isfinite(result.data.frequency.values[0])
+        inside += list(held(result.data, "frequency", np.interp(result.data.time, time, true))[0, present])
+    yield Figure("`pitch` within 50 cents, %", np.mean(right), 90)
+    yield Figure("intervals that hold, %", percent(inside), 90)
+
+
+def whistles(effort):
+    """Whistles with a harmonic, at random times in noise, with `events`."""
+    rng, count, time = effort.rng(), len(effort.seeds(12, 50)), np.arange(8000)
+    sound, starts = (
+        rng.normal(0, 0.4, 40_000 * count),
+        40_000 * np.arange(count) + rng.integers(1000, 25_000, count),
+    )
+    for start in starts:
+        phase = (
+            2
+            * np.pi
+            * np.cumsum(rng.uniform(0.08, 0.18) + 0.04 * np.sin(time / rng.uniform(1500, 4000) + start))
+        )
+        sound[start:][: len(time)] += np.cos(phase) + 0.5 * np.cos(2 * phase)
+    found = ridges.events(ridges.Recording(sound)).data
+    fits = (abs(found.start.values - starts[:, None]) < 800) & (abs(found.duration.values - len(time)) < 1600)
+    yield Figure("calls that are one event, %", percent(fits.sum(axis=1) == 1), 90)
+    yield Figure("events for each call", found.sizes["event"] / count, high=1.1)
+
+
+@slow
+def speech(effort):
+    """24 sentences against a laryngograph, with `pitch` from 50 to 500 Hz."""
+    rng = effort.rng()
+    for snr, least, network in [(None, 82, 86), (0, 72, 84), (-5, 60, 81)]:
+        rows = []
+        for path in sorted(public("ridges/speech").glob("*.wav")):
+            sound, rate = soundfile.read(path)
+            sound += 0 if snr is None else rng.normal(0, sound.std() / 10 ** (snr / 20), len(sound))
+            true = np.loadtxt(path.with_suffix(".f0ref"))
+            times = 0.015 * np.arange(len(true))
+            praat = (
+                peers.praat_pitch(sound, rate, (50, 500), times)
+                if effort.has_peer("parselmouth")
+                else np.nan * times
+            )
+            rows.append([true, at(ridges.pitch(ridges.Recording(sound, rate), band=(50, 500)), times), praat])
+        true, ours, praat = np.concatenate(rows, axis=1)
+        name, voiced = "clean" if snr is None else f"at {snr} dB", true > 0
+        peer = (
+            f"Praat {in_tune(praat[voiced], true[voiced]):.1f}; " * bool(np.any(praat > 0))
+            + f"SwiftF0, measured apart, {network}"
+        )
+        yield Figure(
+            f"{name}: voiced frames within 50 cents, %", in_tune(ours[voiced], true[voiced]), least, peer=peer
+        )
+        yield Figure(f"{name}: unvoiced frames with a pitch, %", percent(ours[~voiced] > 0), high=6)
+
+
+@slow
+def bats(effort):
+    """A real bat, with `events`, against the boxes that come with it."""
+    boxes = json.loads(public("ridges/bat_myotis.json").read_text())["annotation"]
+    found = ridges.events(ridges.read(public("ridges/bat_myotis.wav"))).data
+    tall = np.array(
+        [(box["start_time"], box["end_time"]) for box in boxes if box["high_freq"] - box["low_freq"] > 40_000]
+    )
+    shared = np.minimum(found.stop.values, tall[:, 1:]) - np.maximum(found.start.values, tall[:, :1])
+    yield Figure("sweeps that are one event, %", percent(np.sum(shared > np.diff(tall) / 3, axis=1) == 1), 80)
+    yield Figure("events for each box", found.sizes["event"] / len(boxes), high=1.5)
+
+
 def orders(effort):
     """Four orders of a wandering shaft, with `harmonics`."""
     rng = effort.rng()
@@ -145,4 +250,18 @@ def gravitational_wave(effort):
     yield Figure("RQF against the template, dB", signals.rqf(template, found), 8.5, peer=peer)
 
 
-CASES = [paper_signal, families, pure_noise, orders, runners, singing, run_up, gravitational_wave]
+CASES = [
+    paper_signal,
+    families,
+    pure_noise,
+    silence,
+    voices,
+    whistles,
+    speech,
+    bats,
+    orders,
+    runners,
+    singing,
+    run_up,
+    gravitational_wave,
+]

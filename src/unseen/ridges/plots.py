@@ -7,19 +7,27 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from ..core.display import Panel
-from .ranking import strongest
+from .ranking import MOST_SHOWN, strongest
+from .speeds import by_speed
 
 POINTS = 1500  # A page shows no more across a figure.
 DEPTH = 60  # Decibels below the peak, at most.
 
 
 def panels(data: xr.Dataset) -> list[Panel]:
+    if "event" in data.dims:
+        return _event_panels(data)
     found = [
         Panel("Spectrogram", "The recording, before any fit.", partial(_spectrogram, data)),
         Panel(
             "Ridges", "Each mode's frequency, in a band that is its 95 % interval.", partial(_ridges, data)
         ),
     ]
+    if "order" in data:
+        found += [
+            Panel("Orders", "Each order's amplitude against speed.", partial(_orders, data, "amplitude")),
+            Panel("Phases", f"The {data.phase.long_name}.", partial(_orders, data, "phase")),
+        ]
     for place in strongest(data):
         mode = data.isel(mode=place)
         caption = "The waveform and its amplitude." if "waveform" in data else "The ridge's amplitude."
@@ -28,6 +36,45 @@ def panels(data: xr.Dataset) -> list[Panel]:
         caption = "What the modes leave unexplained. It should look like noise."
         found.append(Panel("Residual", caption, partial(_residual, data)))
     return found
+
+
+def _event_panels(data: xr.Dataset) -> list[Panel]:
+    found = [Panel("Events", "Each call's contour, on the recording.", partial(_events, data))]
+    for number in np.sort(data.event.values[np.argsort(-data.snr.values)[:MOST_SHOWN]]):
+        caption = "One of the clearest calls, with the 95 % interval of its frequency."
+        found.append(Panel(f"Event {number}", caption, partial(_contour, data, number)))
+    return found
+
+
+def _events(data: xr.Dataset, axes: Axes) -> None:
+    _backdrop(data, axes)
+    breaks = np.flatnonzero(np.diff(data.contour_event)) + 1
+    curves = (np.insert(data[name].values, breaks, np.nan) for name in ("contour_time", "contour_frequency"))
+    axes.plot(*curves, color="C3", linewidth=1, rasterized=True)
+
+
+def _contour(data: xr.Dataset, number: int, axes: Axes) -> None:
+    points = np.flatnonzero(data.contour_event.values == number)
+    call = data.isel(point=points[:: 1 + len(points) // POINTS])
+    axes.plot(call.contour_time, call.contour_frequency, color="C3")
+    ends = call.contour_frequency_low, call.contour_frequency_high
+    axes.fill_between(call.contour_time, *ends, color="C3", alpha=0.25, linewidth=0)
+    axes.set(xlabel=f"time ({data.frame.units})", ylabel=f"frequency ({data['bin'].units})")
+    axes.locator_params(nbins=4)
+
+
+def _orders(data: xr.Dataset, name: str, axes: Axes) -> None:
+    table = by_speed(data)
+    speed = table.columns[1]
+    for place in strongest(data):
+        rows, colour = table[table.order == (order := float(data.order[place]))], _colour(place)
+        axes.plot(rows[speed], rows[name], "." if name == "phase" else "-", color=colour, label=f"{order:g}")
+        if name == "amplitude":
+            axes.fill_between(
+                rows[speed], rows.amplitude_low, rows.amplitude_high, color=colour, alpha=0.25, linewidth=0
+            )
+    axes.set(xlabel=f"speed ({speed})", ylabel=f"{name} ({data[name].units})")
+    axes.legend(title="order", ncols=2, fontsize="small")
 
 
 def _colour(place: int) -> str:
@@ -45,15 +92,19 @@ def _spectrogram(data: xr.Dataset, axes: Axes, colours: str = "magma") -> None:
     image = axes.imshow(
         picture.T, colours, origin="lower", aspect="auto", extent=extent, vmin=darkest, vmax=0
     )
-    axes.set(xlabel=f"time ({data.time.units})", ylabel=f"frequency ({data.frequency.units})")
+    axes.set(xlabel=f"time ({data.frame.units})", ylabel=f"frequency ({data['bin'].units})")
     axes.locator_params(nbins=5)
     axes.figure.colorbar(image, ax=axes, label="power (dB)", pad=0.02)
 
 
-def _ridges(data: xr.Dataset, axes: Axes) -> None:
+def _backdrop(data: xr.Dataset, axes: Axes) -> None:
     _spectrogram(data, axes, "Greys")
     axes.images[0].set_alpha(0.55)
     axes.autoscale(False)
+
+
+def _ridges(data: xr.Dataset, axes: Axes) -> None:
+    _backdrop(data, axes)
     data = _thinned(data)
     for place in range(data.sizes["mode"]):
         mode, colour = data.isel(mode=place), _colour(place)

@@ -11,8 +11,9 @@ import xarray as xr
 
 from ..core import result
 from ..core.diagnostics import as_diagnostics, note
-from ..core.display import Panel, summary_table
+from ..core.display import Clip, Panel, summary_table
 from ..core.result import UNNAMED, variable, with_interval
+from ..core.runs import Run, Runs
 from ..core.types import Floats, Samples
 from .ranking import MOST_SHOWN, strongest
 from .recording import Band, Recording
@@ -25,11 +26,17 @@ class Result(result.Result):
     """The modes of a recording."""
 
     instrument = "ridges"
+    headline = r"modes|mode_\d+_frequency|events|duration|frequency_peak"
 
     def panels(self) -> list[Panel]:
         from .plots import panels
 
         return panels(self.data)
+
+    def clips(self) -> list[Clip]:
+        from .exports import clips
+
+        return clips(self.data)
 
     def write_exports(self, folder: Path) -> None:
         from .exports import write
@@ -39,13 +46,13 @@ class Result(result.Result):
 
 @dataclass(frozen=True)
 class Modes:
-    """What a method found, in samples and cycles per sample. Arrays are (mode, time)."""
+    """What a method found, in samples and cycles per sample. Arrays are (mode, time), dense or as runs."""
 
     time: range
-    frequency: Floats  # The estimate, and the ends of its interval.
-    amplitude: Floats
-    amplitude_interval: tuple[Floats, Floats] | None = None
-    waveform: Samples | None = None
+    frequency: Floats | Sequence[Runs]  # The estimate, and the ends of its interval.
+    amplitude: Floats | Runs
+    amplitude_interval: Floats | Sequence[Runs] | None = None
+    waveform: Samples | Runs | None = None
     trend: Samples | None = None
     extra: dict[str, xr.Variable] = field(default_factory=dict)
 
@@ -63,18 +70,17 @@ def assemble(
     seconds, hertz = recording.units
     dims = ("mode", "time")
     for values in modes.frequency:  # In place: on a long recording, copies would double the memory.
-        values *= recording.clock
+        for _, _, run in _runs(values):
+            run *= recording.clock
     arrays = with_interval("frequency", dims, modes.frequency, hertz, "instantaneous frequency")
-    if modes.amplitude_interval:
+    if modes.amplitude_interval is not None:
         arrays |= with_interval(
             "amplitude", dims, (modes.amplitude, *modes.amplitude_interval), UNNAMED, "amplitude"
         )
     else:
         arrays["amplitude"] = variable(dims, modes.amplitude, UNNAMED, "amplitude")
     if modes.waveform is not None:
-        residual = recording.single().astype(np.result_type(modes.waveform, float))
-        for waveform in modes.waveform:
-            residual -= waveform
+        residual = left_over(recording, modes.waveform)
         if modes.trend is not None:
             residual -= modes.trend
             arrays["trend"] = variable("time", modes.trend, UNNAMED, "offset and slow drift")
@@ -84,11 +90,35 @@ def assemble(
     time /= recording.clock
     time += recording.start
     coordinates = {
-        "mode": variable("mode", 1 + np.arange(len(modes.amplitude)), "1", "number of the mode"),
+        "mode": variable("mode", 1 + np.arange(modes.amplitude.shape[0]), "1", "number of the mode"),
         "time": variable("time", time, seconds, "time"),
     }
     data = xr.Dataset(arrays | modes.extra, coordinates)
-    data.update(_picture(recording, spread, band))
+    return completed(method, recording, _summary(data), data, (spread, band), notes, settings)
+
+
+def left_over(recording: Recording, waveforms: Samples | Runs) -> Samples:
+    residual = recording.single().astype(np.result_type(waveforms.dtype, float))
+    for _, start, run in _runs(waveforms):
+        residual[start : start + len(run)] -= run
+    return residual
+
+
+def _runs(rows: Samples | Runs) -> list[Run]:
+    return rows.runs if isinstance(rows, Runs) else [Run(place, 0, row) for place, row in enumerate(rows)]
+
+
+def completed(
+    method: str,
+    recording: Recording,
+    summary: pd.DataFrame,
+    data: xr.Dataset,
+    view: tuple[float, Band | None],
+    notes: Sequence[str],
+    settings: dict[str, Any],
+) -> Result:
+    """Add the recording's own notes, and its picture through a window's spread and a band."""
+    data.update(_picture(recording, *view))
     notes = [*recording.notes, *notes]
     if not recording.rate:
         notes.insert(
@@ -98,7 +128,7 @@ def assemble(
                 "No sample rate was given, so time is in samples and frequency in cycles per sample.",
             ),
         )
-    return Result(method, _summary(data), data, as_diagnostics(notes), settings, recording.source)
+    return Result(method, summary, data, as_diagnostics(notes), settings, recording.source)
 
 
 def _summary(data: xr.Dataset) -> pd.DataFrame:
@@ -107,7 +137,7 @@ def _summary(data: xr.Dataset) -> pd.DataFrame:
         "modes": (data.sizes["mode"], *none, "1", f"how many modes (at most {MOST_SHOWN} are listed)")
     }
     for place in strongest(data):
-        mode, number = data.isel(mode=place), place + 1
+        mode, number = data.isel(mode=place).drop_vars("waveform", errors="ignore").compute(), place + 1
         alive = np.isfinite(mode.frequency.values)
         if not alive.any():
             continue

@@ -53,7 +53,7 @@ def simulate(
     if not snr > -np.inf:
         raise InputError(f"snr is {snr}; it must be a number of decibels.")
     rng = np.random.default_rng(seed)
-    amplitude, frequency = _laws(rng, family, length)
+    amplitude, frequency = _curves(rng, family, length)
     cycles = frequency.cumsum(axis=1) - frequency / 2 + rng.random((len(frequency), 1))
     analytic = amplitude * np.exp(2j * np.pi * cycles)
     modes = analytic.real if real else analytic
@@ -92,7 +92,7 @@ def draw_noise(rng: np.random.Generator, length: int, kind: str, real: bool = Tr
     return np.asarray(noise / np.sqrt(np.mean(np.abs(noise) ** 2)))
 
 
-def _laws(rng: np.random.Generator, family: str, length: int) -> tuple[Floats, Floats]:
+def _curves(rng: np.random.Generator, family: str, length: int) -> tuple[Floats, Floats]:
     time, along = np.arange(length), np.linspace(0, 1, length)
 
     def drift(count: int, period: float) -> Floats:

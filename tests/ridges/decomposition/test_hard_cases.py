@@ -69,3 +69,15 @@ def test_a_brief_loud_chirp_is_no_swell_of_the_noise():
     )[2000:5440]
     found = decompose(chirp + 0.08 * noise / noise.std(), 16384, band=(20, 500)).waveform.values.sum(axis=0)
     assert signals.rqf(chirp, found) > 6
+
+
+def test_a_random_walk_is_no_mode(rng):
+    walks = [ridges.decompose(ridges.Recording(rng.normal(size=2000).cumsum())) for _ in range(3)]
+    assert not any(walk.data.sizes["mode"] for walk in walks)
+
+
+def test_a_tone_55_db_down_is_found(rng):
+    time = np.arange(4000)
+    samples = np.cos(0.1 * np.pi * time) + 10**-2.75 * np.cos(0.62 * np.pi * time) + rng.normal(0, 1e-4, 4000)
+    found = ridges.decompose(ridges.Recording(samples)).data.frequency.median("time")
+    assert np.allclose(found, [0.05, 0.31], atol=1e-4)

@@ -7,7 +7,6 @@ from scipy.stats import multivariate_normal
 
 from unseen.ridges.model.splines import Prior, Smoothness, smooth
 from unseen.ridges.timefreq import paths
-from unseen.ridges.tracking import chain
 
 
 @pytest.mark.parametrize("order", [1, 2, 4])
@@ -52,14 +51,3 @@ def test_viterbi_finds_the_best_of_all_paths(rng):
             best = max(best, (total, first, [f for _, f in path]))
     first, bins = paths.best_path(scores, 0.3)
     assert (first, bins.tolist()) == best[1:]
-
-
-def test_the_chain_matches_matrix_products(rng):
-    emission, steps = rng.uniform(0.1, 2, (6, 15)).astype(np.float32), chain.steps_of(0.4)
-    moves = np.array([np.convolve(row, steps, "same") for row in np.eye(15)])
-    belief = np.full(15, 1 / 15)
-    for seen in emission:
-        belief = belief @ moves * seen
-    assert chain.predict(emission, steps, False, np.empty_like(emission)) == pytest.approx(
-        np.log(belief.sum()), abs=1e-4
-    )

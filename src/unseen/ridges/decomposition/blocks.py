@@ -13,6 +13,9 @@ from .chains import extend_chains
 from .search import Effort, find_modes
 
 BLOCK, OVERLAP = 160, 8  # In spreads.
+FORGIVEN = (
+    0.03  # Of the evidence. Two pieces each have their own smoothness, which is no reason to part them.
+)
 LONGEST_BLOCK = 32_768  # Samples, unless the window is so long that a block would hold too few frames.
 
 
@@ -52,8 +55,13 @@ def bridged(model: Model) -> Model:
         for head in sorted(done, key=lambda head: abs(head.stop - mode.start))[:4]:
             early, late = sorted((head.stop, mode.start))
             spread = model.signal.spread
+            if head.stop - mode.start > LONGEST_GAP * spread:  # Both have followed one ridge for a while.
+                shared = slice(mode.start, head.stop)
+                sizes = [abs(one.cut(shared.start, shared.stop).amplitude).mean() for one in (head, mode)]
+                early = late = head.stop - spread if sizes[0] > sizes[1] else mode.start + spread
             if (
                 head.stop > mode.stop
+                or head.stop - mode.start > min(len(head.phase), len(mode.phase)) / 2 + LONGEST_GAP * spread
                 or late - early > LONGEST_GAP * spread
                 or not are_near(replace(head, spread=spread), replace(mode, spread=spread))
             ):
@@ -64,7 +72,7 @@ def bridged(model: Model) -> Model:
                 target[part.span] += part.waveform
             whole = fit(replace(whole, spread=min(head.spread, mode.spread)), target, model.setting, 2)
             apart = (head.evidence or 0) + (mode.evidence or 0)
-            is_better = (whole.evidence or 0) > apart
+            is_better = (whole.evidence or 0) > (1 - FORGIVEN) * apart
             for part in (whole,) if is_better else (head, mode):
                 target[part.span] -= part.waveform
             if is_better:

@@ -6,21 +6,21 @@ import numpy as np
 
 from ...core.diagnostics import Diagnostic, note, warning
 from ...core.errors import check_whole
+from ...core.runs import Run, Runs
 from ...core.threads import one_blas_thread
 from ..model.intervals import MIDDLE_LOW_HIGH
 from ..model.likelihood import leftover_trend
 from ..model.mode import TURN
 from ..model.noise import folded
 from ..recording import Band, Recording, checked
-from ..result import Modes, Result, assemble
+from ..result import Modes, Result, assemble, left_over
 from ..timefreq.baseband import Baseband, occupied, stretched, to_baseband
 from ..timefreq.windows import given_spread
 from .search import MOST_MODES
 from .sections import Explanation, Piece, explain
 
 OVERSAMPLED = 0.1  # Cycles per sample. A signal that lies wholly below this is thinned first.
-MOST_VALUES = 25_000_000  # Modes times samples in a result.
-MOST_KEPT = 100
+MOST_COUNT = 100  # A limit: on the modes that may be asked for.
 
 
 def decompose(
@@ -45,19 +45,18 @@ def decompose(
     settings = {"count": count, "band": band, "window": window}
     samples, limits = checked(recording).single(), recording.in_cycles(band)
     if count is not None:
-        check_whole("count", count, 1, MOST_KEPT)
+        check_whole("count", count, 1, MOST_COUNT)
     oversampled = band is None and len(samples) > 1000 and (top := 1.3 * occupied(samples)) < OVERSAMPLED
     if oversampled:
         limits = 0.0 if recording.is_real else -top, top
-    most = count or int(np.clip(MOST_VALUES // len(recording), 5, MOST_KEPT))
     with one_blas_thread():
         base = to_baseband(samples[:, None], limits)
         found = explain(base, count, given_spread(window, recording, base))
-        notes = _notes(recording, found, count, most)
+        notes = _notes(recording, found, count)
         found.modes.sort(
             key=lambda pieces: -sum(float(piece.amplitude @ piece.amplitude) for piece in pieces)
         )
-        del found.modes[most:]
+        del found.modes[count or len(found.modes) :]
         spread = min(found.spread, max(len(base.samples) // 32, 4)) * base.factor
         base = replace(base, samples=base.samples[:1].copy())  # Make room for the result.
         modes = _laid_out(recording, base, found.modes)
@@ -78,10 +77,12 @@ def _laid_out(recording: Recording, base: Baseband, modes: list[list[Piece]]) ->
     modes.sort(key=lambda pieces: np.median(folded(base.outer(np.diff(pieces[0].phase) / TURN), real)))
     # Single precision halves the memory of a long result, and is far finer than its intervals.
     kind = np.float32 if length * len(modes) > 500_000 and 1e-30 < base.scale < 1e30 else np.float64
-    frequency, amplitude = np.zeros((2, 3, len(modes), length), kind)
-    waveform = np.zeros((len(modes), length), kind if real else np.result_type(kind, 1j))
+    shape = len(modes), length
+    frequency, amplitude = (
+        [Runs(shape, np.dtype(kind), blank, []) for _ in range(3)] for blank in (np.nan, 0)
+    )
+    waveform = Runs(shape, np.dtype(kind) if real else np.result_type(kind, 1j), 0, [])
     for place, pieces in enumerate(modes):
-        frequency[:, place] = np.nan
         while pieces:
             piece = pieces.pop()
             span = slice(piece.start * factor, min(piece.stop * factor, length))
@@ -89,19 +90,18 @@ def _laid_out(recording: Recording, base: Baseband, modes: list[list[Piece]]) ->
                 stretched(curve, span, factor, cubic=True) for curve in (piece.phase, piece.amplitude)
             )
             phase, size = phase + TURN * base.centre * np.arange(span.start, span.stop), size.astype(float)
-            waveform[place, span] = base.scale * size * (np.cos(phase) if real else np.exp(1j * phase))
+            wave = base.scale * size * (np.cos(phase) if real else np.exp(1j * phase))
             middle = folded(np.gradient(phase, edge_order=2) / TURN, real)
-            frequency[:, place, span] = middle + MIDDLE_LOW_HIGH / factor * stretched(
-                piece.frequency_error, span, factor
-            )
-            amplitude[:, place, span] = base.scale * np.maximum(
-                abs(size) + MIDDLE_LOW_HIGH * stretched(piece.amplitude_error, span, factor), 0
-            )
-    trend = leftover_trend(recording.single(), waveform)
-    return Modes(range(length), frequency, amplitude[0], (amplitude[1], amplitude[2]), waveform, trend)
+            frequencies = middle + MIDDLE_LOW_HIGH / factor * stretched(piece.frequency_error, span, factor)
+            sizes = abs(size) + MIDDLE_LOW_HIGH * stretched(piece.amplitude_error, span, factor)
+            curves = wave, *frequencies, *(base.scale * np.maximum(sizes, 0))
+            for runs, curve in zip((waveform, *frequency, *amplitude), curves, strict=True):
+                runs.runs.append(Run(place, span.start, curve.astype(runs.dtype)))
+    trend = leftover_trend(left_over(recording, waveform))
+    return Modes(range(length), frequency, amplitude[0], amplitude[1:], waveform, trend)
 
 
-def _notes(recording: Recording, found: Explanation, count: int | None, most: int) -> list[Diagnostic]:
+def _notes(recording: Recording, found: Explanation, count: int | None) -> list[Diagnostic]:
     notes = [note("noise", f"The noise is {found.noise}.")]
     if recording.missing:
         notes.append(
@@ -113,9 +113,9 @@ def _notes(recording: Recording, found: Explanation, count: int | None, most: in
         )
     if not found.modes:
         notes.append(note("no-mode", "No mode stands out from the noise."))
-    elif len(found.modes) > most:
+    elif count and len(found.modes) > count:
         notes.append(
-            warning("modes-dropped", f"Only the {most} strongest of {len(found.modes)} modes are kept.")
+            warning("modes-dropped", f"Only the {count} strongest of {len(found.modes)} modes are kept.")
         )
     elif count and len(found.modes) < count:
         notes.append(

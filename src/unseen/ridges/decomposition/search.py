@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from ...core.types import Samples
-from ..model.joins import are_near, is_brief_chirp, parted, prolonged, relinked
+from ..model.joins import are_near, is_brief_chirp, parted, prolonged, relinked, rides_on
 from ..model.likelihood import THRESHOLD, Model, Signal
 from ..model.mode import Mode, Setting, blurred, fit, locked_on, propose
 
@@ -131,12 +131,20 @@ def _grown(
 
 
 def _with(model: Model, mode: Mode | None) -> Model | None:
-    """Return the model with one more mode, or None if that does not help."""
+    """Add a mode, or let a stronger neighbour change faster if that explains more. None if neither helps."""
     if mode is None or not model.wants(mode):
         return None
     near = tuple(other for other in model.modes if are_near(mode, other))
-    larger = model.swapped((), (mode,)).swept(1, only=(*near, mode))
-    return larger if model.signal.count or larger.score > model.score - THRESHOLD else None
+    rivals = [model.swapped((), (mode,)).swept(1, only=(*near, mode))]
+    if model.signal.count:
+        return rivals[0]
+    if hosts := [other for other in near if other.spread >= 2 * QUICKEST and rides_on(mode, other, 1.5)]:
+        host = max(hosts, key=_evidence)
+        quicker = replace(host, spread=max(host.spread // 3, QUICKEST))
+        quicker = fit(quicker, model.swapped((host,), ()).residual, model.setting, 3, search=2)
+        rivals.append(model.swapped((host,), (quicker,)))
+    best = max(rivals, key=lambda rival: rival.score)
+    return best if best.score > model.score - THRESHOLD else None
 
 
 def _retracked(model: Model, effort: Effort) -> Model:

@@ -4,14 +4,12 @@ import numpy as np
 
 from ...core.result import INTERVAL_SDS
 from ...core.types import Floats, Samples
-from .mode import TURN, Mode, Setting, amplitude_equations, phase_equations
+from .mode import TURN, Mode, Setting, amplitude_equations, blurred, phase_equations
 from .splines import Prior, Smoothness, smooth
 
 MIDDLE_LOW_HIGH = INTERVAL_SDS * np.array([[0], [-1], [1]])  # In standard errors.
+QUICKER = (1.7, 2.9, 5.0, 8.5)  # Cutoffs that are tried, over the best one.
 NEGLIGIBLE = 8.0  # Nats.
-# Like a phase-locked loop, a fit starts to lose its mode as the variance of its phase nears 0.1 rad². It then
-# strays by about a cycle in each span that it averages over: a dozen times its own standard error.
-SLIPPING, STRAY = (0.04, 0.1), 12.0
 
 
 def standard_errors(mode: Mode, target: Samples, setting: Setting) -> tuple[Floats, Floats]:
@@ -23,8 +21,9 @@ def standard_errors(mode: Mode, target: Samples, setting: Setting) -> tuple[Floa
     )
     weight, pull = phase_equations(mode, own, precision)
     turning = averaged_variance(mode.phase, weight, pull, mode.phase_smoothness, phase_prior, True)
-    phase_variance = min(mode.phase_smoothness.cutoff, phase_prior.cap) / (np.pi * weight.mean() + 1e-30)
-    turning *= np.interp(phase_variance, SLIPPING, (1, STRAY)) ** 2
+    cutoff = min(mode.phase_smoothness.cutoff, phase_prior.cap)
+    lost = _chance_lost(weight, cutoff, phase_prior.cap)
+    turning += lost * phase_prior.cap**2 / 3
     swelling = averaged_variance(
         mode.amplitude,
         *amplitude_equations(mode, own, precision),
@@ -32,7 +31,19 @@ def standard_errors(mode: Mode, target: Samples, setting: Setting) -> tuple[Floa
         amplitude_prior,
         False,
     )
+    swelling += lost * mode.amplitude**2
     return np.sqrt(turning, out=turning) / TURN, np.sqrt(swelling, out=swelling)
+
+
+def _chance_lost(weight: Floats, cutoff: float, reach: float) -> Floats:
+    """Return the chance that a fit follows noise, and is then anywhere within its window's reach.
+
+    This is the threshold effect of Rife and Boorstyn (1974): among M distinct frequencies, noise
+    outdoes a tone of energy E with a chance near M exp(-E/2). A fit averages over π / cutoff samples.
+    """
+    span = min(np.pi / cutoff, len(weight))
+    energy = blurred(weight, span / 3, "reflect").clip(0) * span / 2
+    return np.asarray(np.minimum(max(reach / cutoff, 1) * np.exp(-energy / 2), 1))
 
 
 def averaged_variance(
@@ -44,10 +55,13 @@ def averaged_variance(
     would give intervals that miss.
     """
     total, mass, best = np.zeros(len(current)), 0.0, -np.inf
-    for order in sorted(
-        range(prior.orders[0], prior.orders[1] + 1), key=lambda order: abs(order - start.order)
-    ):
-        curve = smooth(current, weight, pull, start, prior._replace(orders=(order, order)), 1)
+    orders = sorted(range(prior.orders[0], prior.orders[1] + 1), key=lambda order: abs(order - start.order))
+    # A frequency's slope already feels a wiggle too small to see. An amplitude must be tried with quicker
+    # ones.
+    quicker = [(start.order, factor) for factor in QUICKER * (not of_slope)]
+    for order, factor in [*((order, 1) for order in orders), *quicker]:
+        tried = Smoothness(order, start.cutoff * factor)
+        curve = smooth(current, weight, pull, tried, prior._replace(orders=(order, order)), int(factor == 1))
         evidence = curve.log_evidence
         if evidence < best - NEGLIGIBLE:
             continue

@@ -150,13 +150,12 @@ def room_of(mode: Mode, others: list[Mode]) -> float:
     return float(min(FASTEST, TURN * min(gaps, default=1) / 4))
 
 
-def leftover_trend(samples: Samples, waveforms: Samples) -> Samples:
+def leftover_trend(samples: Samples) -> Samples:
     """Return the trend in what the modes leave of a recording, in its own units."""
     group = 1 + len(samples) // 20_000  # A trend is slow, so the means of groups will do.
     starts, sums, weight = np.arange(0, len(samples), group), [], np.zeros(0)
     for first in range(0, len(samples), 2000 * group):
-        part = slice(first, first + 2000 * group)
-        left = samples[part] - waveforms[:, part].sum(axis=0, dtype=np.result_type(samples, float))
+        left = samples[first : first + 2000 * group]
         edges = np.arange(0, len(left), group)
         sums.append(np.add.reduceat(np.nan_to_num(left), edges) / group)
         weight = np.r_[weight, np.add.reduceat(np.isfinite(left), edges, dtype=int) / group]

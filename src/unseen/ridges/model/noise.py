@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 import scipy.fft
@@ -19,6 +20,7 @@ IMPULSE, IMPULSE_SHARE = 3.5, 0.004  # Standard deviations, and how common such 
 BROAD = 6  # A bump in the spectrum is noise if it spans more than one part in this many of the band.
 BROAD_BINS = 28  # Or this many bins, which is eleven times the width of a tone.
 UNEVEN = 2.2  # A shape is taken once it varies this many times more than chance would make it.
+STEEPEST = 8.0  # A prior: the most that noise grows for each octave down. A random walk grows by 4.
 SILENT_RUN = 64  # Samples.
 TOO_SHORT = 200  # Samples. With fewer, one tone fills so much of the spectrum that it would pass for colour.
 MOST_FRAMES = 2048
@@ -31,6 +33,7 @@ class Noise:
     real: bool
     floor: float
     colour: tuple[Floats, Floats] | None = None  # Frequencies, and the relative power at each.
+    drift: tuple[Floats, Floats] | None = None  # The same, at frequencies too low for the window to resolve.
     impulses: int = 0
     swells: bool = False
     silent: int = 0  # Samples of digital silence. They hold no noise, but they do say that no mode is there.
@@ -67,7 +70,10 @@ class Noise:
         if self.colour is None:
             return 1.0
         table = self._met
-        return np.asarray(table[np.rint(frequency * len(table)).astype(int) % len(table)])
+        met = table[np.rint(frequency * len(table)).astype(int) % len(table)]
+        return np.asarray(
+            np.maximum(met, np.interp(abs(frequency), *self.drift, right=0)) if self.drift else met
+        )
 
     @cached_property
     def _met(self) -> Floats:
@@ -143,9 +149,26 @@ def measure_noise(
     swell = _shape(short.loudness(1.0 if colour is None else colour), 1.5, 2.88 / np.sqrt(bins * 6))
     if swell is not None:
         weight /= np.interp(np.arange(len(weight)), short.centres, swell)
-    return replace(
-        plain, colour=None if colour is None else (short.frequency, colour), swells=swell is not None
-    )
+    if colour is None:
+        return replace(plain, swells=swell is not None)
+    drift = _drift(cleaned, spread, short.frequency, colour) if plain.real and band[0] == 0 else None
+    return replace(plain, colour=(short.frequency, colour), drift=drift, swells=swell is not None)
+
+
+def _drift(samples: Floats, spread: int, frequency: Floats, colour: Floats) -> tuple[Floats, Floats] | None:
+    """Carry the colour on towards zero, an octave at a time, by the medians of the whole periodogram.
+
+    Noise may rise there as a random walk's does. A rise much steeper than that is a mode.
+    """
+    edges = len(samples) / spread / 2.0 ** np.arange(int(np.log2(len(samples) / spread)))
+    if len(edges) < 3 or spread < 3:
+        return None
+    power = np.abs(scipy.fft.rfft(samples * np.hanning(len(samples)))) ** 2
+    levels = [float(np.median(power[int(low) : int(high) + 1])) + 1e-30 for high, low in pairwise(edges)]
+    levels = list(accumulate(levels, lambda above, level: min(level, STEEPEST * above)))
+    middles = np.sqrt(edges[1:] * edges[:-1]) / len(samples)
+    relative = np.interp(middles[0], frequency, colour) * np.array(levels) / levels[0]
+    return (middles[::-1], relative[::-1]) if relative[-1] > STEEPEST * relative[0] else None
 
 
 @dataclass(frozen=True)

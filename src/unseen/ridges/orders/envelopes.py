@@ -18,7 +18,7 @@ HIGHEST = 0.49  # Cycles per sample. An order above this is absent.
 
 
 @dataclass
-class Comb:
+class OrderFit:
     """A fit in progress. Order k is Re(envelope · exp(i k phase)), or all of that for a complex signal."""
 
     orders: Floats
@@ -139,13 +139,13 @@ class Comb:
         )
 
 
-def fit_comb(base: Baseband, orders: Floats, spread: int, frequency: Floats) -> Comb:
+def fit_orders(base: Baseband, orders: Floats, spread: int, frequency: Floats) -> OrderFit:
     samples, present = base.samples[:, 0].astype(float if base.is_real else complex), base.trusted
     power = float(np.mean(abs(samples) ** 2))
 
     noise = Noise(present.astype(float), base.band, base.is_real, 1e-9 * power)
     envelopes, start = np.zeros((len(orders), len(samples)), complex), Smoothness(3, 0.7 / spread)
-    comb = Comb(
+    fitted = OrderFit(
         orders,
         spread,
         TURN * np.cumsum(frequency),
@@ -155,14 +155,14 @@ def fit_comb(base: Baseband, orders: Floats, spread: int, frequency: Floats) -> 
         noise,
         start,
     )
-    comb.fit_envelopes(EASING[0])
-    comb.noise = measure_noise(comb.residual, present, base.band, spread // 2, power, lines=True)
+    fitted.fit_envelopes(EASING[0])
+    fitted.noise = measure_noise(fitted.residual, present, base.band, spread // 2, power, lines=True)
     for easing in EASING:
-        comb.fit_envelopes(easing)
-        comb.fit_phase(samples)
-    phase_cost = comb.cost
-    comb.noise = measure_noise(comb.residual, present, base.band, spread // 2, power, lines=True)
+        fitted.fit_envelopes(easing)
+        fitted.fit_phase(samples)
+    phase_cost = fitted.cost
+    fitted.noise = measure_noise(fitted.residual, present, base.band, spread // 2, power, lines=True)
     for _ in range(2):
-        comb.fit_envelopes(None)
-    comb.cost += phase_cost
-    return comb
+        fitted.fit_envelopes(None)
+    fitted.cost += phase_cost
+    return fitted

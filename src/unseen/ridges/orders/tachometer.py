@@ -9,24 +9,45 @@ from ...core.types import Floats
 from ..recording import Band, Recording
 
 
-def shaft_frequency(speed: Recording | ArrayLike, recording: Recording, band: Band, pulses: int) -> Floats:
-    """Return cycles per sample at each sample. Values in the band are a speed, and others pulses."""
+def logged_speed(rpm: Recording, recording: Recording) -> Floats:
+    """Return a log of revolutions a minute in hertz, at each of the recording's samples."""
+    if not (rpm.rate and recording.rate):
+        raise InputError("An rpm log and its recording each need a rate, or a column of times.")
+    logged, wanted = (one.start + np.arange(len(one)) / one.clock for one in (rpm, recording))
+    if logged[0] > wanted[0] + 2 / rpm.rate or logged[-1] < wanted[-1] - 2 / rpm.rate:
+        raise InputError(
+            f"The rpm log runs from {logged[0]:.10g} to {logged[-1]:.10g} s, and must cover the recording, "
+            f"from {wanted[0]:.10g} to {wanted[-1]:.10g} s."
+        )
+    known = np.isfinite(values := rpm.single().real)
+    return np.asarray(np.interp(wanted, logged[known], values[known]) / 60)
+
+
+def shaft_motion(
+    speed: Recording | ArrayLike, recording: Recording, band: Band, pulses: int
+) -> tuple[Floats, Floats | None]:
+    """Return cycles per sample at each sample, and the turns made if a tachometer marks them.
+
+    Values in the band are a speed, and others pulses.
+    """
     values = numeric("speed", speed.single() if isinstance(speed, Recording) else speed).astype(float)
     if values.shape not in ((), (len(recording),)) or not (known := np.isfinite(values)).any():
         raise InputError(f"speed must be one number, or one for each of the {len(recording):,} samples.")
     time = np.arange(len(recording))
     values = np.interp(time, time[known], values[known]) if values.ndim else np.full(len(time), values)
-    frequency = values / recording.clock
+    frequency, turned = values / recording.clock, None
     if not _within(frequency, band):
         edges = _rising_edges(values)
         if len(edges) < 4 or not _within(rates := 1 / (pulses * np.diff(edges)), band):
             raise InputError(
                 f"speed is neither a frequency within the band, in {recording.units[1]}, "
                 "nor a tachometer signal "
-                "whose turns are. Divide revolutions a minute by 60, or give the pulses in each turn."
+                "whose turns are. Give revolutions a minute as rpm, or give the pulses in each turn."
             )
         frequency = np.interp(time, (edges[1:] + edges[:-1]) / 2, rates)
-    return np.asarray(frequency)
+        turned = np.cumsum(frequency)
+        turned += np.interp(time, edges, np.arange(len(edges)) / pulses - np.interp(edges, time, turned))
+    return np.asarray(frequency), turned
 
 
 def _within(frequency: Floats, band: Band) -> bool:

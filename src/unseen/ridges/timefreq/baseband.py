@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import median_filter, percentile_filter
 
 from ...core.errors import InputError
-from ...core.threads import in_threads, spans
+from ...core.threads import in_threads, spans, widened
 from ...core.types import Floats, Mask, Samples
 from ..recording import Band
 from . import spectrogram
@@ -14,8 +15,13 @@ GUARD = 0.15  # Of the band's width, on each side, in which the filter falls by 
 FEWEST = 128  # Samples are not thinned below this.
 UNTHINNED = 100_000  # Samples.
 EDGE = 3  # Thinned samples at each end that the filter spoils.
-EMPTY = 1e-5  # Of the power: a part of the spectrum with no more is empty.
+EMPTY = 1e-5  # Of the power: a part of the spectrum with no more is empty,
+LINE, FAINTEST_LINE = 4, 4e-4  # unless a line stands this far above it, and above the window's side lobes.
 BLOCK = 1 << 19
+WILD, LONE = (
+    30,
+    8,
+)  # A prior: a jump this many times its neighbours', for fewer samples than this, is a fault.
 
 
 @dataclass(frozen=True)
@@ -60,12 +66,14 @@ def occupied(samples: Samples) -> float:
     frequency = abs(np.fft.fftfreq(bins))
     order = np.argsort(-frequency)
     beyond = np.cumsum((total[order] / (np.max(total) or 1)) ** 2)
-    return float(frequency[order[np.argmax(beyond >= EMPTY * beyond[-1])]])
+    is_line = total > np.maximum(LINE * median_filter(total, 41, mode="wrap"), FAINTEST_LINE * total.max())
+    return float(frequency[is_line].max(initial=frequency[order[np.argmax(beyond >= EMPTY * beyond[-1])]]))
 
 
 def to_baseband(channels: Samples, band: Band) -> Baseband:
     """Keep a band of some (time, channel) samples. A band that reaches nearly to zero stays real."""
     real = not np.iscomplexobj(channels)
+    channels = _without_wild(channels)
     offset, scale = _offset_and_scale(channels)
     (low, high), guard = band, GUARD * (band[1] - band[0])
     stays_real = real and (low < guard or high > 0.5 - guard)
@@ -135,6 +143,26 @@ def _filtered(rows: Samples, taps: Samples) -> Samples:
         return _filtered(rows, taps.real) + 1j * _filtered(rows, taps.imag)
     products = taps.astype(rows.dtype) @ rows.T
     return np.asarray(sum(products[lag, lag : lag + count] for lag in range(len(taps))))
+
+
+def _without_wild(channels: Samples) -> Samples:
+    """Mend lone samples that dwarf all around them, such as a logger's -9999. No oscillation is so brief."""
+    mended = channels
+    for part in spans(len(channels), BLOCK):
+        wide, _ = widened(part, 2 * LONE, len(channels))
+        steps = np.nan_to_num(abs(np.diff(channels[wide], axis=0)), copy=False)
+        if steps.max(initial=0) <= WILD * np.quantile(steps[:: 1 + len(steps) // 5000], 0.9):
+            continue
+        around = percentile_filter(steps, 75, (4 * LONE + 1, 1), mode="mirror")
+        for place, channel in np.argwhere(
+            (steps > WILD * np.maximum(around, np.quantile(steps, 0.9))) & (around > 0)
+        ):
+            mended = channels.copy() if mended is channels else mended
+            at = wide.start + place
+            level = np.nanmedian(channels[max(at - LONE, 0) : at + LONE + 2, channel].real)
+            pair = mended[at : at + 2, channel]
+            pair[abs(pair - level) > WILD * around[place, channel] / 2] = level
+    return mended
 
 
 def _offset_and_scale(channels: Samples) -> tuple[Samples, float]:

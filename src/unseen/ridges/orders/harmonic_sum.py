@@ -21,7 +21,7 @@ TRIAL_FRAMES, TRIALS = 12, 6  # Each window is tried on a few short excerpts.
 
 
 @dataclass(frozen=True)
-class Teeth:
+class HarmonicSum:
     """The orders of a fundamental within a band, in a signal that is zero where missing."""
 
     samples: Samples

@@ -1,0 +1,1 @@
+"""Finding calls in a long recording."""
