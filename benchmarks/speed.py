@@ -1,6 +1,8 @@
 """Time and peak memory of every method and command, small and large. Run it on an idle machine.
 
 python benchmarks/speed.py [functions] [commands] [threads] [peers]
+
+Each table is printed, and written into docs/figures.md.
 """
 
 import json
@@ -17,12 +19,14 @@ SMALL_AND_LARGE = {
     "particles.fit": (4000, 1_000_000),
     "particles.fit_abc": (400, 4000),
     "particles.measure": (1500, 4900),
-    "lidar.reconstruct": (200, 1000),
+    "lidar.reconstruct": (200, 632),
     "lidar.reconstruct_layers": (100, 316),
     "lidar.stochastic_em": (63, 200),
     "lidar.matched_filter": (63, 200),
     "ridges.decompose": (500, 100_000, 1_000_000),
     "ridges.track": (100_000, 1_000_000),
+    "ridges.pitch": (100_000, 1_000_000),
+    "ridges.events": (1_000_000, 10_000_000),
     "ridges.harmonics": (20_000, 200_000),
     "ridges.pseudo_bayes": (5000, 50_000),
 }
@@ -36,7 +40,7 @@ COMMANDS = {
     "ridges": (
         "--rate 8000",
         "signal.csv",
-        ["decompose", "track", "pseudo-bayes", "harmonics --band 500 1000 --orders 1-2"],
+        ["decompose", "track", "pitch", "events", "pseudo-bayes", "harmonics --band 500 1000 --orders 1-2"],
     ),
 }
 
@@ -74,6 +78,12 @@ def job(name, size, folder):
     if instrument == "lidar":
         scan, truth = module.simulate((size, size), msc=5, sbr=1, seed=1)
         return lambda: method(scan, truth.irf)
+    if verb in ("pitch", "events"):
+        time = np.arange(size)
+        phase = 2 * np.pi * np.cumsum(0.01 + 0.002 * np.sin(time / 2000))
+        voice = (time % 20_000 < 8000) * sum(np.cos(k * phase) / k for k in (1, 2, 3))
+        recording = module.Recording((voice + rng.normal(0, 0.1, size)).astype(np.float32))
+        return lambda: method(recording)
     if verb == "harmonics":
         turns = np.cumsum(np.linspace(0.02, 0.06, size))
         recording = module.Recording(
@@ -116,9 +126,11 @@ def function_rows():
 
 def command_rows():
     yield [
-        "`python -c 'import scipy.optimize'`",
+        "Importing numba, xarray, h5netcdf and matplotlib",
         "",
-        min(wall(lambda: launch("-c", "import scipy.optimize")) for _ in range(3)),
+        min(
+            wall(lambda: launch("-c", "import numba, xarray, h5netcdf, matplotlib.figure")) for _ in range(3)
+        ),
     ]
     yield ["`unseen --help`", "", min(wall(lambda: launch("-m", "unseen", "--help")) for _ in range(3))]
     for instrument, (options, file, verbs) in COMMANDS.items():
@@ -151,7 +163,7 @@ def peer_rows():
 
     outlines = particles.simulate(seed=1)[0]
     theirs = timed(pyabc_fit, outlines)[1]
-    for label, options in (("named laws", NAMED), ("no settings", {})):
+    for label, options in (("named distributions", NAMED), ("no settings", {})):
         ours = min(timed(particles.fit, outlines, **options)[1] for _ in range(2))
         yield [f"`fit`, {label}, 4,000 outlines", ours, "pyABC", theirs, theirs / ours]
     for length in (2000, 100_000):  # The first compiles both.
@@ -166,7 +178,7 @@ def peer_rows():
 if sys.argv[1:2] == ["--one"]:
     measure_here(sys.argv[2], int(sys.argv[3]))
 else:
-    from common import show
+    from common import markdown, rewrite
 
     tables = {
         "functions": (
@@ -178,4 +190,6 @@ else:
         "peers": (["", "CPU s", "peer", "its CPU s", "ratio"], peer_rows),
     }
     for title in sys.argv[1:] or tables:
-        show(title, tables[title][0], tables[title][1]())
+        table = markdown(tables[title][0], tables[title][1]())
+        print(table, flush=True)
+        rewrite(title, table)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +26,11 @@ from .core.threads import thread_count
 from .core.types import AnyPath
 from .core.version import __version__
 from .io.tables import write_table
+from .report import batch_page
 
 __all__ = ["Analysis", "Extra", "Processes", "run", "run_one"]
 
-RESULT, REPORT, SUMMARY = "result.nc", "report.html", "summary.csv"
+RESULT, REPORT, SUMMARY, OVERVIEW = "result.nc", "report.html", "summary.csv", "summary.html"
 
 
 @dataclass(frozen=True)
@@ -139,8 +141,9 @@ def run(
     out = Path(out).absolute()
     if not paths:
         raise InputError("There are no inputs.")
-    if (out / SUMMARY).exists() and b"input,folder,status" not in (out / SUMMARY).read_bytes()[:40]:
-        check_free([out / SUMMARY], overwrite, inputs=paths)
+    for name, mark in ((SUMMARY, b"input,folder,status"), (OVERVIEW, b'name="generator" content="unseen"')):
+        if (out / name).exists() and mark not in (out / name).read_bytes()[:500]:
+            check_free([out / name], overwrite, inputs=paths)
     names = folder_names(paths)
     by_folder = defaultdict(list)  # One job's input may lie in another's folder.
     for path in paths:
@@ -168,13 +171,22 @@ def run(
     table = table[sorted(table, key=lambda column: column in ("warnings", "notes"))]
     with staging(out) as scratch:
         write_table(scratch / SUMMARY, table)
+        (scratch / OVERVIEW).write_text(batch_page(table, _headline(table, out)), encoding="utf-8")
     return table
+
+
+def _headline(table: pd.DataFrame, out: Path) -> str:
+    """Return the pattern of the figures that matter most, for the instrument that made a batch's results."""
+    for folder in table.folder[table.status != "failed"]:
+        instrument = storage.read_record(out / folder / RESULT)["instrument"]
+        return str(import_module(f"{__package__}.{instrument}").Result.headline)
+    return ""
 
 
 def folder_names(paths: list[Path]) -> list[str]:
     """Name each input's folder by its stem. Where stems are alike, a hash of the path tells them apart."""
     stems = [path.stem.strip(". ") or "input" for path in paths]
-    uses = Counter(stem.casefold() for stem in [*stems, SUMMARY])
+    uses = Counter(stem.casefold() for stem in [*stems, SUMMARY, OVERVIEW])
     return [
         stem if uses[stem.casefold()] == 1 else f"{stem}-{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
         for stem, path in zip(stems, paths, strict=True)

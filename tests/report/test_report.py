@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from unseen import lidar, particles, ridges
+from unseen import batch, lidar, particles, ridges
+from unseen.core.diagnostics import note, warning
 from unseen.core.files import Source
 
 HOSTILE = r"<script>alert(1)</script> $\frac{$"
@@ -64,3 +65,27 @@ def test_every_axis_names_its_unit(kind):
         panel.draw_on(axes := figure.add_subplot())
         labels = [axes.get_xlabel(), *(chart.get_ylabel() for chart in figure.axes)]
         assert all(re.search(r"\(.+\)$", label) for label in labels), panel.title
+
+
+def test_warnings_lead_the_page_with_their_remedies(browser, tmp_path):
+    doubt = warning("doubt", HOSTILE, "--band 1 2")
+    replace(made("ridges"), diagnostics=(note("aside", "Folded away."), doubt)).report(tmp_path / "a.html")
+    page = browser.new_page()
+    page.goto((tmp_path / "a.html").as_uri())
+    assert (
+        HOSTILE in page.inner_text(".verdict.doubtful") and page.inner_text(".verdict code") == "--band 1 2"
+    )
+    assert "Folded away." not in page.inner_text("body") and "mode_1_frequency" in page.inner_text("body")
+    page.wait_for_load_state("networkidle")
+    lengths = page.evaluate("[...document.querySelectorAll('audio')].map(one => one.duration)")
+    assert lengths == pytest.approx([500 / 8000] * 5, abs=0.05)
+
+
+def test_a_batch_page_puts_the_doubtful_first(rng, tmp_path):
+    np.save(tmp_path / "a_tone.npy", np.cos(0.5 * np.arange(2000)))
+    np.save(tmp_path / "b_noise.npy", rng.normal(size=2000))
+    (tmp_path / "c_<b>.npy").write_text("not an array")
+    batch.run(batch.Analysis(ridges.read, ridges.track), sorted(tmp_path.glob("*.npy")), tmp_path / "out")
+    page = (tmp_path / "out/summary.html").read_text()
+    assert page.index("c_&lt;b&gt;") < page.index("b_noise") < page.index("a_tone") and "<b>" not in page
+    assert "0.0795" in page and 'alt="mode_1_frequency"' in page
