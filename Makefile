@@ -24,6 +24,7 @@ accuracy: $(VENV)/.accuracy
 figures: $(VENV)/.peers
 	cd benchmarks && $(abspath $(VENV))/bin/python -m accuracy --write
 	$(VENV)/bin/python benchmarks/speed.py
+	$(VENV)/bin/python benchmarks/pictures.py
 
 weights: $(VENV)/.training
 	mkdir -p build

@@ -1,22 +1,24 @@
-"""Draw the README's pictures from the simulators: python benchmarks/pictures.py"""
+"""Draw the README's pictures from the simulators and from public data: python benchmarks/pictures.py"""
 
 import io
 from pathlib import Path
 
 import numpy as np
+from accuracy.public import public
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 from PIL import Image
 
 from unseen import lidar, particles, ridges
 from unseen.lidar.colour import as_rgb
+from unseen.particles.overlays import overlay
 
 FOLDER = Path(__file__).parents[1] / "docs" / "pictures"
 
 
 def draw_particles(figure):
     outlines, axes = particles.simulate(length_mean=200, length_sd=50, aspect_mu=0.6, aspect_range=(0.3, 1))
-    data = particles.fit(outlines).data
+    data = particles.fit(outlines, orientation="isotropic").data
     seen, sizes, shapes = figure.subplots(1, 3)
 
     angles = np.random.default_rng(0).uniform(0, 180, 48)
@@ -74,11 +76,25 @@ def draw_ridges(figure):
     found.legend(frameon=False, ncols=3, loc="lower center", fontsize="small", handlelength=1.2)
 
 
+def draw_real(figure):
+    bubbles, calls = figure.subplots(1, 2, width_ratios=(1, 2))
+    measured = particles.describe(particles.read(public("particles/images/pipe_bubbles.jpg")))
+    picture = overlay(measured.data, 0)
+    bubbles.imshow(picture[len(picture) // 2 :][: picture.shape[1]])
+    bubbles.set(title="Bubbles in a pipe: measure", xticks=[], yticks=[])
+
+    data = ridges.events(ridges.read(public("ridges/deermouse.wav"))).data
+    calls.pcolormesh(data.frame, data["bin"] / 1000, data.spectrogram.T, cmap="Greys", vmin=-70, vmax=0)
+    for _, call in data[["contour_event", "contour_time", "contour_frequency"]].groupby("contour_event"):
+        calls.plot(call.contour_time, call.contour_frequency / 1000, color="C3", linewidth=1)
+    calls.set(title="A deer mouse: events", xlabel="time (s)", ylabel="frequency (kHz)")
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for name, draw in (("particles", draw_particles), ("lidar", draw_lidar), ("ridges", draw_ridges)):
+    for draw in (draw_particles, draw_lidar, draw_ridges, draw_real):
         figure, png = Figure(figsize=(9, 2.6), dpi=100, layout="constrained"), io.BytesIO()
         draw(figure)
         figure.savefig(png, format="png")
         small = Image.open(png).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
-        small.save(FOLDER / f"{name}.png", optimize=True)
+        small.save(FOLDER / f"{draw.__name__.removeprefix('draw_')}.png", optimize=True)

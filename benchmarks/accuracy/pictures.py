@@ -147,7 +147,7 @@ def micrographs(effort):
 @slow
 def gravel(effort):
     """Four photographs of a river bar."""
-    yield from against_labels(effort, labelled(public("particles/gravel")), 0.45, 12)
+    yield from against_labels(effort, labelled(public("particles/gravel")), 0.35, 12)
 
 
 @slow

@@ -14,11 +14,13 @@ from ..core.diagnostics import as_diagnostics, note
 from ..core.display import Clip, Panel, summary_table
 from ..core.result import UNNAMED, variable, with_interval
 from ..core.runs import Run, Runs
+from ..core.threads import spans
 from ..core.types import Floats, Samples
 from .ranking import MOST_SHOWN, strongest
 from .recording import Band, Recording
 from .timefreq import spectrogram
 
+CELLS_AT_ONCE = 100_000  # A unit of cost: the recording may be far too long to copy.
 SHOWN_FRAMES, SHOWN_BINS = 700, 400  # The stored spectrogram is a picture, no finer than a page shows.
 
 
@@ -167,16 +169,18 @@ def _picture(recording: Recording, spread: float, band: Band | None) -> xr.Datas
     columns = np.flatnonzero((frequency >= low - 1 / bins) & (frequency <= high + 1 / bins))
     groups = np.arange(0, len(columns), 1 + len(columns) // SHOWN_BINS)
     taper, rows = spectrogram.window(spread), []
-    for centre in centres:  # A frame at a time: the recording may be far too long to copy.
-        around = recording.channels[max(centre - len(taper) // 2, 0) : centre + len(taper) // 2 + 1]
-        present = np.isfinite(around)
-        level = np.where(present, around, 0).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
-        around = np.where(present, around - level * recording.is_real, 0)
-        cut = taper[max(len(taper) // 2 - centre, 0) :][: len(around), None] * around
-        spectrum = (np.fft.rfft if recording.is_real else np.fft.fft)(cut, bins, axis=0)
-        size = spectrogram.in_order(np.abs(spectrum).max(axis=1), recording.is_real)
-        rows.append(np.maximum.reduceat(size[columns], groups))
-    size = np.array(rows)
+    lags = np.arange(len(taper)) - len(taper) // 2
+    for some in spans(len(centres), 1 + CELLS_AT_ONCE // (bins * recording.channels.shape[1])):
+        places = np.array(centres[some])[:, None] + lags
+        around = recording.channels[places.clip(0, len(recording) - 1)]
+        present = np.isfinite(around) & ((places >= 0) & (places < len(recording)))[..., None]
+        level = np.sum(around, 1, np.result_type(around, float), keepdims=True, where=present)
+        level /= np.maximum(present.sum(axis=1, keepdims=True), 1)
+        cut = taper[:, None] * np.where(present, around - level * recording.is_real, 0)
+        spectrum = (np.fft.rfft if recording.is_real else np.fft.fft)(cut, bins, axis=1)
+        size = spectrogram.in_order(np.abs(spectrum).max(axis=2), recording.is_real)
+        rows.append(np.maximum.reduceat(size[:, columns], groups, axis=1))
+    size = np.concatenate(rows)
     decibels = 20 * np.log10(np.maximum(size / (size.max() or 1), 1e-8)).astype(np.float32)
     seconds, hertz = recording.units
     middles = np.add.reduceat(frequency[columns], groups) / np.diff(groups, append=len(columns))

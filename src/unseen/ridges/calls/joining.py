@@ -6,8 +6,9 @@ import numpy as np
 
 from .regions import Sound
 
+CLICK = 4  # Spreads. A click lasts nearly this long in the window, and has no contour.
 PAUSE = 8  # A prior: spreads of silence that a call may hold.
-ECHO = 10 ** (-15 / 20)  # A prior: an echo is at most this share of its call's amplitude.
+ECHO = 10 ** (-15 / 20)  # A prior: a typical echo's share of its call's amplitude.
 LATEST = 4  # A prior: an echo comes within this many lengths of its call, and the later, the weaker.
 IN_TUNE = 0.04  # A tolerance: of the fundamental, by which a harmonic may miss.
 
@@ -15,6 +16,7 @@ IN_TUNE = 0.04  # A tolerance: of the fundamental, by which a harmonic may miss.
 def joined(sounds: list[Sound], spread: int) -> list[Sound]:
     """Return one sound for each call, in order of time."""
     whole = _mended(sorted(sounds, key=lambda sound: sound.start), spread)
+    whole = [sound for sound in whole if sound.stop - sound.start >= CLICK * spread]
     spans = np.array(
         [(sound.start, sound.faded + LATEST * (sound.stop - sound.start)) for sound in whole]
     ).reshape(-1, 2)
@@ -86,4 +88,4 @@ def _is_echo(sound: Sound, call: Sound) -> bool:
     weakness = sound.magnitude.max() / call.magnitude.max()
     is_splatter = weakness < ECHO**2 and sound.start <= call.faded
     lateness = max(sound.start - call.faded, 0) / (call.stop - call.start + 1)
-    return bool(is_splatter or (weakness < ECHO ** (1 + min(lateness, 1)) and within > 0.8))
+    return bool(is_splatter or (weakness < ECHO ** min(2 / 3 + lateness, 2) and within > 0.8))

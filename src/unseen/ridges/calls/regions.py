@@ -19,7 +19,8 @@ RISEN = 3.0  # Over the noise. A region's evened power lies above this.
 CELLS_PER_LOOK = 16  # This many neighbouring cells hold one independent value.
 MARGIN = 4.0  # Nats of evidence that a region needs, beyond the log of how many places were looked at.
 # Priors, in decibels: a call lasts while it is this near to its peak, and a dip this deep parts two calls.
-RANGE, DIP = 25.0, 20.0
+RANGE, DIP = 30.0, 20.0
+UNBROKEN = 1e-15  # A prior: the chance that a contour breaks off, as to a harmonic that is briefly louder.
 STEPS = (0.3, 0.6, 1.2, 2.5)  # How far a contour may move in a frame, in bins.
 
 
@@ -102,7 +103,7 @@ class Listener:
         width, frames_per_spread = self.bins / (2 * np.pi * self.spread), self.spread / self.centres.step
         logs = log_ratio(power * inside / np.median(noise)) / np.float32(MEMORY * frames_per_spread)
         logs += np.float32(5) - logs.max(axis=1, keepdims=True)  # That there is a call is already known.
-        path = chain.follow(logs, STEPS[int(np.argmax(chain.evidence(logs, STEPS, 1e-9)))], 1e-9)
+        path = chain.follow(logs, STEPS[int(np.argmax(chain.evidence(logs, STEPS, UNBROKEN)))], UNBROKEN)
         reading = read_peaks(power, noise, path.median, width)
         ends = refined(np.array(path[:3]), reading, np.ones(len(power), bool), width, frames_per_spread)
         peak = int(np.argmax(reading.power))

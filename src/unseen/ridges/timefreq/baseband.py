@@ -81,8 +81,10 @@ def to_baseband(channels: Samples, band: Band) -> Baseband:
     guard = max(guard, GUARD * half) if stays_real else guard
     # A filter mixes gaps into the samples around them. While it is affordable, leave them where they are.
     if half + guard >= 0.5 or (len(channels) <= UNTHINNED and np.isnan(channels).any()):
-        present = np.isfinite(channels)
-        return Baseband(np.where(present, channels - offset * real, 0) / scale, present, band, scale)
+        present, samples = np.isfinite(channels), np.empty_like(channels)
+        for part in spans(len(channels), BLOCK):
+            samples[part] = np.where(present[part], channels[part] - offset * real, 0) / scale
+        return Baseband(samples, present, band, scale)
     factor = max(1, min(int(0.5 / (half + guard)), len(channels) // FEWEST))
     reach = int(min(2.5 / guard, len(channels)) / factor) + 1  # In thinned samples.
     lag = np.arange(-reach * factor, reach * factor + 1)

@@ -68,7 +68,7 @@ def _predict(emission: Floats, steps: Floats, switch: float, backward: bool, pre
     for turn in range(frames):
         t = frames - 1 - turn if backward else turn
         row, seen = predicted[t], emission[t]
-        row[:] = (LEAP + switch * silent) / bins
+        row[:] = (min(LEAP, switch) + switch * silent) / bins
         for lag in range(len(steps)):
             source, share = padded[lag:], np.float32(steps[lag] * (1 - switch))
             for f in range(bins):
