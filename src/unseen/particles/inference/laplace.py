@@ -7,10 +7,11 @@ from scipy.special import expit, logit, softmax
 
 from ...core.types import Floats
 from ..model import priors
-from ..model.likelihood import FLATNESS, NOISE, STRAYS, Posterior
+from ..model.likelihood import FLATNESS, NOISE, SPREAD, STRAYS, Posterior
 
 MOST_STEPS = 50
 NEGLIGIBLE = 0.015  # A tolerance: a part with less weight cannot move an interval.
+EVIDENCE_ERROR = 3.0  # A prior: the nats of each evidence that reflect only the priors and the Gaussian.
 HOPELESS = 30.0  # A tolerance: the nats by which a rival may trail while one of its parameters is held.
 SETTLED = 0.2  # A tolerance, in nats.
 
@@ -40,11 +41,12 @@ def peaks_of(
     peaks = [peak]
     for _, mean, sd in priors.FLATNESS[1:]:
         start = peak.values.copy()
-        start[FLATNESS] = mean
-        peaks.append(climb(peak.posterior.with_prior(FLATNESS, mean, sd), start, peak.log_evidence - 5))
-    weights = softmax(
-        [one.log_evidence + np.log(part[0]) for one, part in zip(peaks, priors.FLATNESS, strict=True)]
-    )
+        start[[FLATNESS, SPREAD]] = mean, priors.SPHEROID_SPREAD[0]
+        part = peak.posterior.with_prior(FLATNESS, mean, sd).with_prior(SPREAD, *priors.SPHEROID_SPREAD)
+        peaks.append(climb(part, start, peak.log_evidence - 3 * EVIDENCE_ERROR))
+    odds = [one.log_evidence + np.log(part[0]) for one, part in zip(peaks, priors.FLATNESS, strict=True)]
+    errors = np.random.default_rng(0).normal(0, EVIDENCE_ERROR, (2000, len(odds)))
+    weights = softmax(odds + errors, axis=1).mean(axis=0)
     return [(weight, one) for weight, one in zip(weights, peaks, strict=True) if weight > NEGLIGIBLE]
 
 

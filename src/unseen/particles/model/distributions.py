@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import gammaln
@@ -97,9 +98,14 @@ class Tabulated:
 
     def mass(self, centre: Floats, spread: Floats) -> Floats:
         """Return each cell's probability, a row for each pair of parameters."""
-        middles = (self.edges[1:] + self.edges[:-1]) / 2
-        density = log_density(self.distribution, middles, centre[:, None], spread[:, None])
-        return normalised(density + np.log(np.diff(self.edges)))
+        middles, log_widths = self._cells
+        return normalised(
+            log_density(self.distribution, middles, centre[:, None], spread[:, None]) + log_widths
+        )
+
+    @cached_property
+    def _cells(self) -> tuple[Floats, Floats]:
+        return (self.edges[1:] + self.edges[:-1]) / 2, np.log(np.diff(self.edges))
 
     def draw(self, rng: np.random.Generator, centre: float, spread: float, count: int) -> Floats:
         cumulative = np.cumulative_sum(

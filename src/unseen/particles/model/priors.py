@@ -22,8 +22,9 @@ DECAY = 2.2  # A wave's size falls as this power of its frequency: smooth, but a
 ROUGHNESS = 6.0  # The size of the first wave, in nats, before the evidence has adjusted it.
 # The mean flatness has a mixture of Gaussians: weight, mean and sd. Beyond 0 or 1, it gives plain spheroids.
 # Micro-CT shows sands to have a mean near a half, and a spread near 0.2.
-FLATNESS = (0.5, 0.5, 0.15), (0.25, -0.05, 0.2), (0.25, 1.05, 0.2)
+FLATNESS = (0.5, 0.5, 0.15), (0.25, -0.15, 0.2), (0.25, 1.15, 0.2)
 FLATNESS_SPREAD = np.log(0.19), 0.3
+SPHEROID_SPREAD = np.log(0.1), 0.3  # Drops, bubbles and fibres vary less.
 MODE_WIDTH = 0.15  # Of a small mode that stands apart, in log size.
 NOISE = -2.0, 1.3  # Of the logit of the noise, as a share of the most that a camera could make.
 STRAYS = np.log(0.1), 1.7  # Of the log of their expected number.

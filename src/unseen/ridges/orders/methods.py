@@ -156,9 +156,10 @@ def _laid_out(
         stretched(fitted.phase, span, base.factor, cubic=True),
         fitted.agreed_frequency(),
     )
-    # Phases are told against the shaft's angle where that is known, and else against the lowest order.
-    lowest = stretched(np.unwrap(np.angle(fitted.envelopes[0])), span, base.factor)
-    ahead = -lowest / fitted.orders[0] if shaft is None else phase - shaft
+    # Phases are told against the shaft's angle where that is known, and else against the loudest order.
+    loudest = int(np.argmax(abs(fitted.envelopes).mean(axis=1)))
+    own = stretched(np.unwrap(np.angle(fitted.envelopes[loudest])), span, base.factor)
+    ahead = -own / fitted.orders[loudest] if shaft is None else phase - shaft
     ends = rate + MIDDLE_LOW_HIGH * np.sqrt(variance)
     fundamental = np.array([stretched(end, span, base.factor) for end in ends]) / (TURN * base.factor)
     fundamental[:, (fundamental[2] < band[0]) | (fundamental[1] > band[1])] = np.nan
@@ -185,7 +186,7 @@ def _laid_out(
     extra = with_interval(
         "fundamental", "time", fundamental * recording.clock, recording.units[1], "fundamental frequency"
     )
-    against = "the lowest order" if shaft is None else "the tachometer's first pulse"
+    against = "the loudest order" if shaft is None else "the tachometer's first pulse"
     extra["phase"] = variable(("mode", "time"), lag, "degrees", f"phase of a cosine, against {against}")
     extra["order"] = variable("mode", fitted.orders, "1", "multiple of the fundamental")
     trend = leftover_trend(left_over(recording, waveform))
