@@ -259,3 +259,8 @@ def test_numbers_are_written_whole(tmp_path):
     times = 1.7e9 + np.arange(5) / 48_000
     write_table(tmp_path / "t.csv", pd.DataFrame({"time": times}))
     assert list(map(float, (tmp_path / "t.csv").read_text("utf-8-sig").split()[1:])) == times.tolist()
+
+
+def test_an_ungrouped_thousand_shows_that_points_are_decimal(tmp_path):
+    (tmp_path / "a.csv").write_text(" ;Max;Major;Minor\n1;948;5.987;3.828\n2;1046;16.559;9.688\n")
+    assert particles.read(tmp_path / "a.csv").major.tolist() == [5.987, 16.559]

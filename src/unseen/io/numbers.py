@@ -44,6 +44,12 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None
 
 
+def points_are_decimal(rows: list[list[str]], column: list[str]) -> bool:
+    """Say whether all of a column has points, in a table that writes its thousands with none."""
+    is_ungrouped = any(len(cell) > 3 and cell.isdecimal() for row in rows for cell in row[1:])
+    return is_ungrouped and all("." in cell or is_blank(cell) for cell in column)
+
+
 def number(cell: str, mark: str | None, *, doubt_points: bool = False) -> float:
     """Read one cell, or return NaN. `mark` settles those that can be read both ways.
 

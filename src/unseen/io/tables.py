@@ -18,7 +18,7 @@ from ..core.errors import InputError, parsing
 from ..core.types import AnyPath, Floats
 from . import totals, units
 from .clocks import is_written_time
-from .numbers import AmbiguousError, decimal_mark, is_blank, is_number, number
+from .numbers import AmbiguousError, decimal_mark, is_blank, is_number, number, points_are_decimal
 from .text import read_sheets
 
 HEAD_LINES = 2000  # The header must lie within these, and they decide the delimiter.
@@ -43,19 +43,19 @@ class Cells:
     text: list[list[str]]
     lines: list[int]
     mark: str | None  # The decimal mark, where the table shows it.
-    has_semicolons: bool  # They come from countries where a point may mark thousands.
+    doubts_points: bool  # They come from countries where a point may mark thousands.
 
     def numbers(self, column: int, *, blanks: bool = True, text: bool = True) -> Floats:
         """Return a column's values. Blank cells and words are NaN, unless they are forbidden."""
         cells = self.text[column]
         mark = decimal_mark(cells[:HEAD_LINES]) or self.mark
         values = np.full(len(cells), np.nan)
-        if mark == "." or not (mark or self.has_semicolons):
+        if mark == "." or not (mark or self.doubts_points):
             values[:] = pd.to_numeric(np.array(cells, object), errors="coerce")
         for row in np.flatnonzero(~np.isfinite(values)):
             place = f"Line {self.lines[row]}, column {self.names[column]}"
             try:
-                values[row] = number(cells[row], mark, doubt_points=self.has_semicolons)
+                values[row] = number(cells[row], mark, doubt_points=self.doubts_points)
             except AmbiguousError:
                 raise InputError(
                     f"{place}: the {'comma' if ',' in cells[row] else 'point'} in {cells[row]!r} may mark "
@@ -124,7 +124,8 @@ class Table:
             lines = list(compress(lines, kept))
         if not lines:
             raise InputError("The table has a header but no rows.")
-        return Cells([self.names[column] for column in columns], text, lines, mark, self.delimiter == ";")
+        doubts_points = self.delimiter == ";" and not points_are_decimal(head, text[0])
+        return Cells([self.names[column] for column in columns], text, lines, mark, doubts_points)
 
     def _rows(self, keep_blank: bool) -> Iterator[tuple[int, list[str], totals.Label | None]]:
         """Yield each row that is no comment or repeated header, with its line and any label like Mean."""

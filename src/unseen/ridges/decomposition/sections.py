@@ -16,7 +16,7 @@ from ..timefreq.baseband import Baseband
 from ..timefreq.windows import best_spread
 from .blocks import bridged, search_blocks
 from .chains import extend_chains
-from .search import MOST_MODES, Effort, find_modes
+from .search import MOST_MODES, QUICKEST, Effort, find_modes
 
 SHORT, MEDIUM = 3000, 25_000  # Samples in the band. Up to these, every window is tried, or three.
 SECTION, OVERLAP = 50_000, 2000
@@ -122,7 +122,10 @@ def _explain_long(signal: Signal, given: int | None) -> Model:
         ):
             break
         several = not given and len(residual) <= MEDIUM
-        effort = Effort((spread, 2 * spread, 4 * spread) if several else (spread,))
+        # The calmest mode sets the window, so a shorter one is tried too.
+        effort = Effort(
+            (max(spread // 6 * 2, min(spread, QUICKEST)), spread, 3 * spread) if several else (spread,)
+        )
         found = search_blocks(replace(signal, samples=residual, spread=spread), effort)
         if used and not found:
             break
