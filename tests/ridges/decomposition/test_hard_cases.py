@@ -81,3 +81,9 @@ def test_a_tone_55_db_down_is_found(rng):
     samples = np.cos(0.1 * np.pi * time) + 10**-2.75 * np.cos(0.62 * np.pi * time) + rng.normal(0, 1e-4, 4000)
     found = ridges.decompose(ridges.Recording(samples)).data.frequency.median("time")
     assert np.allclose(found, [0.05, 0.31], atol=1e-4)
+
+
+def test_a_wide_vibrato_is_one_mode_and_no_side_bands(rng):
+    wave = np.cos(2 * np.pi * np.cumsum(0.18 + 0.04 * np.cos(np.arange(7800) / 155)))
+    found = ridges.decompose(ridges.Recording(wave + rng.normal(0, 0.035, len(wave)))).data.waveform.values
+    assert len(found) == 1 and ridges.rqf(wave, found[0]) > 25

@@ -11,6 +11,7 @@ from .baseband import Baseband
 
 LADDER = (6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096)
 SAMPLES_LOOKED_AT = 250_000  # For each window, in frames spread over the whole signal.
+CLEAR = 2.0  # A tolerance: this concentration is surely a ridge.
 PLAIN = 1.12  # Gaussian noise has concentration 1.
 
 
@@ -42,7 +43,12 @@ def concentration(samples: Samples, band: Band, spread: int) -> float:
 def best_spread(samples: Samples, band: Band, nearly: float) -> tuple[int, bool]:
     """Return the best window's spread, and whether every window shows nothing but noise."""
     spreads = [spread for spread in LADDER if spread <= max(len(samples) / 12, LADDER[0])]
-    scores = np.array([concentration(samples, band, spread) for spread in spreads])
+    scores = np.zeros(0)
+    for spread in spreads:
+        scores = np.r_[scores, concentration(samples, band, spread)]
+        # Far longer windows part a vibrato into steady side bands, which score well again.
+        if CLEAR < scores.max() > scores[-1]:
+            break
     # Of windows `nearly` as good, the shortest is the safest: it follows faster changes.
     best = (
         int(np.argmax(scores - 1 >= nearly * (scores.max() - 1)))
