@@ -189,7 +189,8 @@ else:
         "threads": (["threads", "`reconstruct` on 400 x 400, s"], thread_rows),
         "peers": (["", "CPU s", "peer", "its CPU s", "ratio"], peer_rows),
     }
-    for title in sys.argv[1:] or tables:
+    # In this order: a child process inherits the peak memory of its parent, which the peers raise.
+    for title in [title for title in tables if title in (sys.argv[1:] or tables)]:
         table = markdown(tables[title][0], tables[title][1]())
         print(table, flush=True)
         rewrite(title, table)
