@@ -22,9 +22,9 @@ accuracy: $(VENV)/.accuracy
 	cd benchmarks && $(abspath $(VENV))/bin/python -m accuracy
 
 figures: $(VENV)/.peers
-	cd benchmarks && $(abspath $(VENV))/bin/python -m accuracy --write
 	$(VENV)/bin/python benchmarks/speed.py
 	$(VENV)/bin/python benchmarks/pictures.py
+	cd benchmarks && $(abspath $(VENV))/bin/python -m accuracy --write
 
 weights: $(VENV)/.training
 	mkdir -p build
