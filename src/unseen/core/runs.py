@@ -1,6 +1,5 @@
 """Rows that hold values only here and there. They read as a dense array, and cost only what they hold."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -51,9 +50,6 @@ class Runs(xr.backends.BackendArray):
         if size < SMALL or 2 * sum(len(run.values) for run in self.runs) > size:
             return xr.Variable(dims, self._read((slice(None), slice(None))), attrs)
         return xr.Variable(dims, indexing.LazilyIndexedArray(self), attrs, {"blank": self.blank})
-
-    def spans(self) -> Iterator[tuple[int, slice]]:
-        return ((row, slice(start, start + len(values))) for row, start, values in self.runs)
 
     def __getitem__(self, key: Any) -> Samples:
         support = indexing.IndexingSupport.BASIC

@@ -77,10 +77,12 @@ def _write_runs(file: h5netcdf.File, array: xr.DataArray, runs: Runs) -> None:
         fillvalue=blank if np.isnan(blank) else None,
     )
     stored.attrs.update(array.attrs)
-    for (row, span), run in zip(runs.spans(), runs.runs, strict=True):
-        stored[row, span] = run.values
+    spans = []
+    for row, start, values in runs.runs:
+        stored[row, start : start + len(values)] = values
+        spans.append((row, start, start + len(values)))
     index = file.groups["runs"] if "runs" in file.groups else file.create_group("runs")
-    index.attrs[array.name] = json.dumps([runs.blank, [(row, s.start, s.stop) for row, s in runs.spans()]])
+    index.attrs[array.name] = json.dumps([runs.blank, spans])
 
 
 def _read_runs(array: xr.DataArray, index: str) -> xr.Variable:

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from ..core import result
-from ..core.diagnostics import as_diagnostics, note
+from ..core.diagnostics import Diagnostic, as_diagnostics, note
 from ..core.display import Clip, Panel, summary_table
 from ..core.result import UNNAMED, variable, with_interval
 from ..core.runs import Run, Runs
@@ -97,6 +97,11 @@ def assemble(
     }
     data = xr.Dataset(arrays | modes.extra, coordinates)
     return completed(method, recording, _summary(data), data, (spread, band), notes, settings)
+
+
+def window_note(recording: Recording, spread: int) -> Diagnostic:
+    length = f"{spread / recording.clock:.3g} {recording.units[0]}"
+    return note("window", f"The window's standard deviation is {length}.")
 
 
 def left_over(recording: Recording, waveforms: Samples | Runs) -> Samples:

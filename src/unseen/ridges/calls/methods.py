@@ -9,7 +9,7 @@ from ...core.result import UNNAMED, variable, with_interval
 from ...core.threads import in_threads, one_blas_thread, spans
 from ..model.cells import noise_colour
 from ..recording import Band, Recording, checked
-from ..result import Result, completed
+from ..result import Result, completed, window_note
 from ..timefreq.baseband import Baseband, check_not_silent, to_baseband
 from ..timefreq.windows import given_spread
 from .joining import joined
@@ -52,7 +52,7 @@ def events(recording: Recording, *, band: Band | None = None, window: float | No
     for name, unit in [("duration", seconds), ("frequency_peak", hertz), ("snr", "dB")] * bool(sounds):
         rows[name] = (float(data[name].median()), *none, unit, f"median {data[name].long_name}")
     spread = listener.spread * base.factor
-    notes = [note("window", f"The window's standard deviation is {spread / recording.clock:.3g} {seconds}.")]
+    notes = [window_note(recording, spread)]
     if not sounds:
         notes.append(note("no-event", "No call stands out. A sound that never stops counts as noise."))
     shown = max(

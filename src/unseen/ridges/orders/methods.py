@@ -89,7 +89,7 @@ def harmonics(
         harmonic_sum = HarmonicSum(
             base.samples[:, 0],
             base.present[:, 0].astype(float),
-            (limits[0] * base.factor, limits[1] * base.factor),
+            base.inner(limits),
             multiples,
         )
         spread = given_spread(window, recording, base) or (

@@ -48,6 +48,10 @@ class Baseband:
             trusted[:EDGE] = trusted[-EDGE:] = False
         return trusted
 
+    def inner(self, band: Band) -> Band:
+        """Return a band of the recording in cycles per sample here."""
+        return (band[0] - self.centre) * self.factor, (band[1] - self.centre) * self.factor
+
     def outer(self, frequency: Floats) -> Floats:
         """Return frequencies in cycles per sample of the recording."""
         return frequency / self.factor + self.centre

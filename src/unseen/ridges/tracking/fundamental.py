@@ -66,7 +66,7 @@ def pitch(
     with one_blas_thread():
         base = to_baseband(samples[:, None], (0, top))
         check_not_silent(base)
-        sound, inner = base.samples[:, 0].astype(np.float32), (low * base.factor, high * base.factor)
+        sound, inner = base.samples[:, 0].astype(np.float32), base.inner((low, high))
         spread = given_spread(window, recording, base)
         sieve = Sieve(sound, inner, spread) if spread else clearest_sieve(sound, inner)
         found = sieve.follow(slew and slew * (base.factor / recording.clock) ** 2)

@@ -11,7 +11,7 @@ from ...core.threads import in_threads, one_blas_thread, spans, widened
 from ...core.types import Floats
 from ..model.cells import FAINT
 from ..recording import Band, Recording, checked
-from ..result import Modes, Result, assemble
+from ..result import Modes, Result, assemble, window_note
 from ..timefreq import spectrogram
 from ..timefreq.baseband import check_not_silent, to_baseband
 from ..timefreq.windows import given_spread
@@ -75,7 +75,7 @@ def track(
         base = to_baseband(recording.channels, around)
         check_not_silent(base)
         other = to_baseband(interference.channels, around) if interference else None
-        inner = (limits[0] - base.centre) * base.factor, (limits[1] - base.centre) * base.factor
+        inner = base.inner(limits)
         rate = slew and slew * (base.factor / recording.clock) ** 2
         view, step = clearest_view(base, other, inner, given_spread(window, recording, base), rate, count)
         steps = view.steps(rate)
@@ -109,8 +109,7 @@ def as_result(
     modes = Modes(
         times, np.where(present, found[:3], np.nan), found[3] * present, extra={"presence": presence}
     )
-    seconds = f"{spread / recording.clock:.3g} {recording.units[0]}"
-    notes = [note("window", f"The window's standard deviation is {seconds}.")]
+    notes = [window_note(recording, spread)]
     if not present.any():
         notes.append(warning("no-mode", "Nothing stands out from the noise, so there is no frequency."))
     elif not present.all():
@@ -152,7 +151,7 @@ def _follow(view: View, steps: Floats, count: int, block: slice, decimation: int
 
 
 def _in_order(found: Floats) -> Floats:
-    """Number the ridges from the lowest. One that is absent keeps the place in which it was last seen."""
+    """Number the ridges from the lowest. One that is absent is placed between its last and next sightings."""
     frames, places = np.arange(found.shape[2]), np.full(found.shape[1:], np.inf)
     for place, column, present in zip(places, found[0], found[4] >= 0.5, strict=True):
         if present.any():
