@@ -1,13 +1,12 @@
 """The network that says what is where. `training/particles.py` makes its weights."""
 
-from functools import cache
-from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
+from ...core.networks import run_network
 from ...core.threads import in_threads, spans, widened
 from ...core.types import Floats, Ints
 
@@ -35,7 +34,8 @@ def predict(planes: Floats) -> Maps:
         )
         part = planes[:, rows, columns]
         padded = np.pad(part, [(0, 0), *((0, -side % STRIDE) for side in part.shape[1:])], "symmetric")
-        logits[:, *tile] = _session().run(None, {"planes": padded[None]})[0][0, :, inner_rows, inner_columns]
+        (output,) = run_network(__package__, "network.onnx", padded[None])
+        logits[:, *tile] = output[0, :, inner_rows, inner_columns]
 
     in_threads(
         run,
@@ -84,14 +84,3 @@ def depth_of(labels: Ints) -> tuple[Floats, Floats]:
     radius = np.full(labels.max() + 1, 0.5, np.float32)
     np.maximum.at(radius, labels.ravel(), distance.ravel())
     return distance / radius[labels], radius
-
-
-@cache
-def _session() -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # Tiles and frames run side by side instead.
-    options.enable_cpu_mem_arena = False  # It would keep the memory of every shape that it has seen.
-    weights = files(__package__).joinpath("network.onnx").read_bytes()
-    return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
