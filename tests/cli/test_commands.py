@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 import subprocess
 import sys
 from inspect import signature
@@ -122,3 +123,11 @@ def test_a_tachometer_in_another_channel(command, tmp_path):
 def test_help_loads_no_numerics():
     probe = "import sys, unseen.cli; print({'numpy', 'numba', 'pandas'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("instrument", cli.INSTRUMENTS)
+def test_help_lists_every_option(command, instrument):
+    for verb in (name for name in cli.app[instrument] if not name.startswith("-")):
+        options = [one.name for one in cli.app[instrument][verb].assemble_argument_collection()]
+        listed = re.findall(r"^│[ *]+(--[\w-]+)", command(instrument, verb, "--help")[1], re.MULTILINE)
+        assert set(listed) >= {name for name in options if name.startswith("--")} > {"--out"}

@@ -13,7 +13,9 @@ from .options import Option, Translation, Values, translate
 from .running import Output, run, writing
 from .signatures import Argument, read_function
 
-READING = Group("Reading the input", sort_key=1)
+METHOD = Group("The method", sort_key=1)
+READING = Group("Reading the input", sort_key=2)
+SIMULATION = Group("The simulation")
 Command = Callable[..., None]
 
 
@@ -56,7 +58,7 @@ def analysis(instrument: str, name: str, variant: str | None = None) -> Command:
         inspect.Parameter("inputs", inspect.Parameter.VAR_POSITIONAL, annotation=inputs),
         inspect.Parameter("output", inspect.Parameter.KEYWORD_ONLY, annotation=Output),
         *(_parameter(option, READING) for option in _options(reader)),
-        *map(_parameter, _options(usual | own)),
+        *(_parameter(option, METHOD) for option in _options(usual | own)),
     ]
     return _described(command, function.summary, parameters)
 
@@ -76,7 +78,8 @@ def simulation(instrument: str) -> Command:
         Option("overwrite", bool, False, "Replace files that are there."),
         *_options(simulator),
     ]
-    return _described(command, "Write a simulated input, and its truth.", list(map(_parameter, options)))
+    parameters = [_parameter(option, SIMULATION) for option in options]
+    return _described(command, "Write a simulated input, and its truth.", parameters)
 
 
 def _translated(arguments: Iterable[Argument]) -> dict[str, Translation]:
@@ -91,7 +94,7 @@ def _keywords(translations: dict[str, Translation], values: Values, reading: Val
     return {name: translation.value(values, reading) for name, translation in translations.items()}
 
 
-def _parameter(option: Option, group: Group | None = None) -> inspect.Parameter:
+def _parameter(option: Option, group: Group) -> inspect.Parameter:
     negative = () if option.default is False else None  # What is off already needs no --no-.
     annotation = Annotated[option.type, Parameter(help=option.help, group=group, negative=negative)]  # type: ignore[name-defined]
     return inspect.Parameter(
