@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import unseen
 from unseen import InputError, batch, ridges
-from unseen.core.files import staging
 
 ANALYSIS = batch.Analysis(ridges.read, ridges.decompose, {"rate": 100})
 
@@ -158,14 +158,51 @@ def test_the_fingerprint_sees_every_setting(method):
     assert first == again != other
 
 
-def test_outputs_are_made_in_a_folder_like_any_other(tmp_path):
-    (tmp_path / "plain").mkdir()
-    with staging(tmp_path) as scratch:
-        assert scratch.stat().st_mode == (tmp_path / "plain").stat().st_mode
-
-
 def test_wildcards_are_expanded(tmp_path, command):
     for name in ("a.txt", "b.txt", ".hidden.txt"):
         tone(tmp_path / name, 10)
     assert command("ridges", "track", tmp_path / "*.txt", "--out", tmp_path / "out")[0] == 0
     assert pd.read_csv(tmp_path / "out/summary.csv").input.tolist() == ["a.txt", "b.txt"]
+
+
+def test_of_two_inputs_that_race_for_one_folder_the_second_is_refused(tmp_path):
+    first, second = tone(tmp_path / "a.txt", 10, 30), tone(tmp_path / "b.txt", 20)
+
+    def overtaken(recording):
+        batch.run_one(ANALYSIS, first, tmp_path / "out")
+        return ridges.decompose(recording)
+
+    with pytest.raises(InputError, match="another input"):
+        batch.run_one(batch.Analysis(ridges.read, overtaken), second, tmp_path / "out")
+    assert unseen.load(tmp_path / "out/result.nc").source.name == "a.txt"
+    assert (tmp_path / "out/mode_2.wav").exists()
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_changed_exports_outlive_the_next_run(tmp_path, overwrite):
+    out, path = tmp_path / "out", tone(tmp_path / "a.txt", 10, 30)
+    batch.run_one(ANALYSIS, path, out)
+    for name in ("tracks.csv", "mode_2.wav"):
+        (out / name).write_text("mine")
+    batch.run_one(batch.Analysis(ridges.read, ridges.track), path, out, overwrite=overwrite)
+    mine = {name for name, content in contents(out).items() if content == b"mine"}
+    assert mine == {"tracks.kept.csv", "mode_2.kept.wav"} and not (out / "mode_1.wav").exists()
+
+
+def test_a_batch_whose_summary_fails_does_not_deny_its_results(command, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(batch, "write_table", full)
+    inputs = tone(tmp_path / "a.txt", 10), tone(tmp_path / "b.txt", 20)
+    status, _, message = command("ridges", "track", *inputs, "--out", tmp_path / "out")
+    assert status == 1 and "Nothing" not in message and "2 of 2 inputs have results" in message
+
+
+def test_a_batch_prints_each_inputs_warnings(command, tmp_path):
+    y, x = np.mgrid[:64, :64]
+    Image.fromarray(np.hypot(x - 30, y - 30) < 10).save(tmp_path / "disc.png")
+    Image.new("L", (64, 64), 200).save(tmp_path / "empty.png")
+    for status in ("done", "skipped"):
+        lines = command("particles", "measure", tmp_path / "*.png", "--out", tmp_path / "out")[1].splitlines()
+        assert lines[1].endswith(status) and lines[2].endswith(f"{status}, with warnings: no-particles")

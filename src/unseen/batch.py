@@ -17,20 +17,22 @@ from typing import Any
 import pandas as pd
 
 from .core import storage
-from .core.errors import InputError, about, check_whole
-from .core.files import Source, readable, staging
+from .core.errors import InputError, about, check_whole, explained, parsing
+from .core.files import Source, legible, readable
 from .core.fingerprints import fingerprint, named_files
+from .core.outputs import check_free, is_among, staging
 from .core.progress import progress
 from .core.result import Result
 from .core.threads import thread_count
 from .core.types import AnyPath
 from .core.version import __version__
-from .io.tables import write_table
+from .io.tables import inert, write_table
 from .report import batch_page
 
 __all__ = ["Analysis", "Extra", "Processes", "run", "run_one"]
 
 RESULT, REPORT, SUMMARY, OVERVIEW = "result.nc", "report.html", "summary.csv", "summary.html"
+MARKS = {SUMMARY: b"input,folder,status", OVERVIEW: b'name="generator" content="unseen"'}
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ def run_one(analysis: Analysis, path: AnyPath, out: AnyPath, *, overwrite: bool 
     """Analyse one input, and write its result, report and exports into a folder: all of them, or none.
 
     The same input's earlier result is replaced. Anything else is replaced only with `overwrite`.
+    A file that has changed since it was written is always kept, under a new name.
 
     Returns
     -------
@@ -86,23 +89,26 @@ def run_one(analysis: Analysis, path: AnyPath, out: AnyPath, *, overwrite: bool 
 
 
 def _run_one(analysis: Analysis, path: Path, out: Path, overwrite: bool, inputs: list[Path]) -> Result:
-    earlier = _earlier(path, out, overwrite)
+    _earlier(path, out, overwrite)
     inputs = [*inputs, *analysis.named_files()]
     if path.is_dir() and out.is_dir() and out.samefile(path):
         raise InputError(f"{out} is the input, and the results would join its frames. Choose another --out.")
     job = analysis.fingerprint()
     result = analysis(path)
-    with staging(out) as scratch:
+
+    def admit(names: list[str]) -> list[str]:
+        # Another run may have written here in the meantime.
+        owned = {RESULT, *json.loads(_earlier(path, out, overwrite).get("files", "[]"))}
+        check_free([out / name for name in names], overwrite=True, inputs=inputs)
+        check_free([out / name for name in names if name not in owned], overwrite)
+        # The earlier run may have had more modes or layers.
+        return [file.name for file in out.iterdir() if file.name in owned and not is_among(file, inputs)]
+
+    with staging(out, admit) as scratch:
         result.write_exports(scratch)
         result.report(scratch / REPORT)
-        written = sorted(file.name for file in scratch.iterdir())
-        owned = set(json.loads(earlier.get("files", "[]")))
-        check_free([out / name for name in [*written, RESULT]], overwrite=True, inputs=inputs)
-        check_free([out / name for name in written if name not in owned], overwrite)
-        storage.write(scratch / RESULT, result.instrument, vars(result), job=job, files=json.dumps(written))
-    for file in out.iterdir():  # An earlier run may have had more modes or layers.
-        if file.name in owned and file.name not in written and not _is_among(file, inputs):
-            file.unlink()
+        written = json.dumps(sorted(file.name for file in scratch.iterdir()))
+        storage.write(scratch / RESULT, result.instrument, vars(result), job=job, files=written)
     return result
 
 
@@ -141,9 +147,7 @@ def run(
     out = Path(out).absolute()
     if not paths:
         raise InputError("There are no inputs.")
-    for name, mark in ((SUMMARY, b"input,folder,status"), (OVERVIEW, b'name="generator" content="unseen"')):
-        if (out / name).exists() and mark not in (out / name).read_bytes()[:500]:
-            check_free([out / name], overwrite, inputs=paths)
+    check_free([out / name for name in MARKS if not _is_ours(out / name)], overwrite, inputs=paths)
     names = folder_names(paths)
     by_folder = defaultdict(list)  # One job's input may lie in another's folder.
     for path in paths:
@@ -162,17 +166,39 @@ def run(
                 cause = (
                     "" if isinstance(error, InputError) else f"{paths[place].name}: {type(error).__name__}: "
                 )
-                outcome = {"status": "failed", "message": f"{cause}{error}"}
-            rows.append({"input": paths[place].name, "folder": names[place]} | outcome)
+                outcome = {"status": "failed", "message": legible(cause + explained(error))}
+            rows.append({"input": legible(paths[place].name), "folder": names[place]} | outcome)
     finally:
         for future in futures:
             future.cancel()
     table = pd.DataFrame(rows)
     table = table[sorted(table, key=lambda column: column in ("warnings", "notes"))]
-    with staging(out) as scratch:
-        write_table(scratch / SUMMARY, table)
-        (scratch / OVERVIEW).write_text(batch_page(table, _headline(table, out)), encoding="utf-8")
+    try:
+        with staging(out) as scratch:
+            write_table(scratch / SUMMARY, table)
+            (scratch / OVERVIEW).write_text(batch_page(table, _headline(table, out)), encoding="utf-8")
+    except OSError as error:
+        finished = sum(table.status != "failed")
+        error.__notes__ = [f"The summary was not written. {finished} of {len(table)} inputs have results."]
+        raise
     return table
+
+
+def members(out: Path) -> dict[Path, bool] | None:
+    """Return the folders of the last batch that ran into `out`, and whether each one's job succeeded.
+
+    Folders that earlier batches left there are no part of it. If no batch ran there, return None.
+    """
+    if not _is_ours(out / SUMMARY):
+        return None
+    with about(out / SUMMARY), parsing("a batch's summary"):
+        table = pd.read_csv(out / SUMMARY, dtype=str, keep_default_na=False)
+    folders = {inert(folder.name): folder for folder in out.iterdir()}
+    return {folders.get(row.folder, out / row.folder): row.status != "failed" for row in table.itertuples()}
+
+
+def _is_ours(summary: Path) -> bool:
+    return summary.is_file() and MARKS[summary.name] in summary.read_bytes()[:500]
 
 
 def _headline(table: pd.DataFrame, out: Path) -> str:
@@ -185,27 +211,12 @@ def _headline(table: pd.DataFrame, out: Path) -> str:
 
 def folder_names(paths: list[Path]) -> list[str]:
     """Name each input's folder by its stem. Where stems are alike, a hash of the path tells them apart."""
-    stems = [path.stem.strip(". ") or "input" for path in paths]
+    stems = [legible(path.stem).replace("?", "_").strip(". ") or "input" for path in paths]
     uses = Counter(stem.casefold() for stem in [*stems, SUMMARY, OVERVIEW])
     return [
         stem if uses[stem.casefold()] == 1 else f"{stem}-{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
         for stem, path in zip(stems, paths, strict=True)
     ]
-
-
-def check_free(targets: Iterable[Path], overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    """Refuse to replace files that are not ours, and never replace an input."""
-    for target in filter(Path.exists, targets):
-        if _is_among(target, inputs):
-            raise InputError(f"{target} is an input, and an output has that name. Choose another --out.")
-        if not overwrite:
-            raise InputError(
-                f"{target} is there already. Choose another --out, or replace it with --overwrite."
-            )
-
-
-def _is_among(file: Path, others: Iterable[Path]) -> bool:
-    return any(other.exists() and file.samefile(other) for other in others)
 
 
 class Processes(ThreadPoolExecutor):

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
-from ..core.errors import InputError
+from ..core.errors import InputError, explained
 from ..core.version import __version__
 from . import comparing
 from .commands import analysis, simulation
@@ -118,7 +118,7 @@ def main(arguments: list[str] | None = None) -> None:
     except MemoryError:
         _stop("There is not enough memory for this input. Crop or split it.", CANNOT_WRITE)
     except OSError as error:
-        _stop(f"Nothing was written: {error}", CANNOT_WRITE)
+        _stop(explained(error), CANNOT_WRITE)
     except KeyboardInterrupt:
         _stop("Interrupted.", INTERRUPTED)
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Flag = Annotated[bool, Parameter(negative=())]
 
 
-@Parameter(name="*", group=Group("Output and batches", sort_key=2))
+@Parameter(name="*", group=Group("Output and batches", sort_key=3))
 @dataclass(frozen=True, kw_only=True)
 class Output:
     """Where results go.
@@ -65,7 +65,12 @@ def run(analysis: "Analysis", inputs: tuple[Path, ...], output: Output) -> None:
     if output.json:
         print_json(table.set_index("folder"))
     else:
-        print(table[["input", "folder", "status"]].to_string(index=False))
+        doubts = table.reindex(columns=["warnings"]).warnings.fillna("")
+        status = [
+            f"{one}, with warnings: {codes}" if codes else one
+            for one, codes in zip(table.status, doubts, strict=True)
+        ]
+        print(table[["input", "folder"]].assign(status=status).to_string(index=False))
     say(f"Summary: {output.out / batch.SUMMARY} and {output.out / batch.OVERVIEW}")
     if len(failures := table.message[table.status == "failed"]):
         raise InputError("\n".join([f"{len(failures)} of {len(table)} inputs failed.", *failures]))
@@ -93,17 +98,21 @@ def writing(out: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> Iterator
     """Give a folder to write into. Its files reach `out` together, and replace nothing unasked."""
     import filecmp
 
-    from ..batch import check_free
-    from ..core.files import staging
+    from ..core.outputs import check_free, staging
 
-    with staging(out) as scratch:
+    files: list[Path] = []
+
+    def admit(names: list[str]) -> list[str]:
+        files[:] = [out / name for name in names]
+        others = [
+            file for file in files if file.exists() and not filecmp.cmp(file, scratch / file.name, False)
+        ]
+        check_free(others, overwrite, inputs)
+        return []
+
+    with staging(out, admit) as scratch:
         yield scratch
-        files = sorted(scratch.iterdir())
-        taken = [out / file.name for file in files if (out / file.name).exists()]
-        check_free(
-            [file for file in taken if not filecmp.cmp(file, scratch / file.name, False)], overwrite, inputs
-        )
-    say("Wrote " + ", ".join(str(out / file.name) for file in files))
+    say("Wrote " + ", ".join(map(str, files)))
 
 
 def print_json(table: Any, **more_rows: object) -> None:

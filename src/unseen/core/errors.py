@@ -35,6 +35,11 @@ def parsing(kind: str) -> Iterator[None]:
         ) from error
 
 
+def explained(error: BaseException) -> str:
+    """Return an error's message, with the notes that were added on its way up."""
+    return "\n".join([str(error), *getattr(error, "__notes__", ())])
+
+
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     if value not in list(choices):
         raise InputError(f"{name} is {value!r}; it must be one of {', '.join(map(repr, choices))}.")

@@ -1,10 +1,7 @@
-"""Where an input came from, and writing files whole or not at all."""
+"""Where an input came from."""
 
 import hashlib
-import shutil
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,11 +19,21 @@ class Source:
     @classmethod
     def of(cls, path: AnyPath) -> "Source":
         path = Path(path)
-        digest = hashlib.sha256()
-        for part in visible_files(path) if path.is_dir() else [path]:
-            with part.open("rb") as stream:
-                hashlib.file_digest(stream, lambda: digest)
-        return cls(path.resolve().name.encode(errors="replace").decode(), digest.hexdigest())
+        digest = digest_of(visible_files(path) if path.is_dir() else [path])
+        return cls(legible(path.resolve().name), digest)
+
+
+def digest_of(files: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for file in files:
+        with file.open("rb") as stream:
+            hashlib.file_digest(stream, lambda: digest)
+    return digest.hexdigest()
+
+
+def legible(text: str) -> str:
+    """Mark the bytes of a file's name that are not in the system's encoding: no page or table takes them."""
+    return text.encode(errors="replace").decode()
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -50,25 +57,3 @@ def readable(path: AnyPath) -> Path:
     except OSError as error:
         raise InputError(f"The file cannot be opened: {error.strerror}.") from error
     raise InputError("The file is empty.")
-
-
-@contextmanager
-def staging(folder: Path) -> Iterator[Path]:
-    """Give a scratch folder, whose files move into `folder` only once all have been written."""
-    folder.mkdir(parents=True, exist_ok=True)
-    # Not tempfile's: its folders are private, and on Windows their files stay so after they are moved.
-    scratch = folder / f".unseen-{uuid.uuid4().hex}"
-    scratch.mkdir()
-    try:
-        yield scratch
-        # The stored result goes last: once it is there, so is everything else.
-        for file in sorted(scratch.iterdir(), key=lambda file: file.suffix == ".nc"):
-            file.replace(folder / file.name)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
-def write_whole(path: AnyPath, content: bytes | memoryview) -> None:
-    path = Path(path)
-    with staging(path.parent) as scratch:
-        (scratch / path.name).write_bytes(content)

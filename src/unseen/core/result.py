@@ -15,7 +15,8 @@ import xarray as xr
 from . import storage
 from .diagnostics import Diagnostic, as_diagnostics
 from .display import PANEL_INCHES, Clip, Panel, readable_summary
-from .files import Source, staging, write_whole
+from .files import Source
+from .outputs import staging, write_whole
 from .runs import Runs
 from .types import AnyPath
 
@@ -106,7 +107,10 @@ class Result(ABC):
         storage.write(path, self.instrument, vars(self))
 
     def export(self, folder: AnyPath) -> None:
-        """Write the field's usual files, such as CSV, TIFF or WAV, into a folder."""
+        """Write the field's usual files, such as CSV, TIFF or WAV, into a folder.
+
+        A file in their way is replaced only if it is as unseen wrote it. Any other is kept under a new name.
+        """
         with staging(Path(folder)) as scratch:
             self.write_exports(scratch)
 

@@ -13,7 +13,8 @@ import xarray as xr
 
 from .diagnostics import Diagnostic
 from .errors import InputError, about, parsing
-from .files import Source, readable, write_whole
+from .files import Source, readable
+from .outputs import write_whole
 from .runs import Run, Runs, is_scattered
 from .types import AnyPath, Samples
 from .version import __version__

@@ -173,15 +173,16 @@ def read_table(
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
-    """Write CSV in which text stays text: a spreadsheet would run a cell that starts like a formula."""
-
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) else cell
-
+    """Write CSV in which text stays text."""
     table = table.rename(columns=inert)
     for name in table.select_dtypes(exclude="number"):
         table[name] = table[name].map(inert)
     table.to_csv(path, index=False, encoding="utf-8-sig")
+
+
+def inert(cell: object) -> object:
+    """Mark a cell as text if it starts like a formula, which a spreadsheet would run."""
+    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) else cell
 
 
 def _split(sheet: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
