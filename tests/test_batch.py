@@ -25,7 +25,7 @@ def tone(path, *hertz):
 
 
 def contents(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir()}
+    return {file.name: file.read_bytes() for file in folder.glob("[!.]*")}
 
 
 def test_a_batch_survives_a_bad_file_and_alike_stems_and_skips_what_is_done(tmp_path):

@@ -128,6 +128,7 @@ def test_help_loads_no_numerics():
 @pytest.mark.parametrize("instrument", cli.INSTRUMENTS)
 def test_help_lists_every_option(command, instrument):
     for verb in (name for name in cli.app[instrument] if not name.startswith("-")):
-        options = [one.name for one in cli.app[instrument][verb].assemble_argument_collection()]
+        arguments = cli.app[instrument][verb].assemble_argument_collection()
+        options = {one.name for one in arguments if one.field_info.is_keyword_only} - {"*"}
         listed = re.findall(r"^│[ *]+(--[\w-]+)", command(instrument, verb, "--help")[1], re.MULTILINE)
-        assert set(listed) >= {name for name in options if name.startswith("--")} > {"--out"}
+        assert set(listed) >= options > {"--out"}

@@ -1,6 +1,7 @@
 """Reading image files, stacks and folders."""
 
 import av
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -192,3 +193,113 @@ def test_hidden_files_are_no_part_of_a_folder(tmp_path):
     for name in (".DS_Store", "._a.png", "Thumbs.db"):
         (tmp_path / name).write_bytes(b"litter")
     assert Source.of(tmp_path) == before and len(pixels(tmp_path)) == 1
+
+
+def codes(outlines):
+    return {said.code: said.level for said in outlines.notes}
+
+
+def test_an_ome_series_in_several_files_is_read_once(tmp_path):
+    planes = "".join(
+        f'<TiffData FirstT="{t}" PlaneCount="1"><UUID FileName="{t}.ome.tif">urn:uuid:{t}</UUID></TiffData>'
+        for t in range(3)
+    )
+    for t in range(3):
+        Image.fromarray(STACK[t]).save(
+            tmp_path / f"{t}.ome.tif",
+            description=f'<?xml version="1.0"?><OME xmlns="urn:ome" UUID="urn:uuid:{t}"><Image><Pixels '
+            'DimensionOrder="XYZCT" Type="uint16" SizeX="50" SizeY="40" SizeZ="1" SizeC="1" SizeT="3">'
+            f"{planes}</Pixels></Image></OME>",
+        )
+    for path in (tmp_path, tmp_path / "1.ome.tif"):
+        np.testing.assert_array_equal(pixels(path), STACK[:3])
+    (tmp_path / "2.ome.tif").unlink()
+    with pytest.raises(InputError, match="missing"):
+        pixels(tmp_path)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("step", "marked"), [(4, 0), (4, 1), (1, 1)])
+def test_a_preview_is_no_frame(tmp_path, order, step, marked):
+    preview = np.dstack([disc()[::step, ::step]] * 3)
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        for image, kind in [(disc(), 0), (preview, marked)][::order]:
+            tiff.write(image, subfiletype=kind, metadata=None)
+    np.testing.assert_array_equal(pixels(tmp_path / "a.tif"), [disc()])
+
+
+def test_the_still_of_an_animated_png_is_no_frame(tmp_path):
+    still, *film = map(Image.fromarray, [disc(), disc(2), disc(3)])
+    still.save(tmp_path / "a.png", save_all=True, append_images=film, default_image=True)
+    np.testing.assert_array_equal(pixels(tmp_path / "a.png"), [disc(2), disc(3)])
+
+
+@pytest.mark.parametrize(("channels", "kept"), [(2, 0), (3, slice(3)), (4, slice(3))])
+def test_sixteen_bits_of_colour_are_kept(tmp_path, channels, kept):
+    colour = np.dstack(STACK[:channels])
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(colour))
+    np.testing.assert_array_equal(pixels(tmp_path / "a.png"), [colour[..., kept]])
+
+
+def test_sixteen_bits_of_colour_in_a_ppm(tmp_path):
+    colour = np.dstack(STACK[:3])
+    (tmp_path / "a.ppm").write_bytes(b"P6\n50 40\n65535\n" + colour.astype(">u2").tobytes())
+    np.testing.assert_array_equal(pixels(tmp_path / "a.ppm"), [colour])
+
+
+def write_film(path, codec="mpeg4", first=0, count=20, **options):
+    with av.open(path, "w", options=options) as film:
+        film.metadata["comment"] = "50 Xm"
+        stream = film.add_stream(codec, 25, width=120, height=80, pix_fmt="yuv420p", options={"g": "5"})
+        for number in range(count):
+            frame = av.VideoFrame.from_ndarray(np.roll(disc(), 3 * number, 1), "gray")
+            frame.pts = first + number
+            film.mux(stream.encode(frame))
+        film.mux(stream.encode())
+    return path
+
+
+FILMS = {
+    "a.mkv": {},
+    "a.avi": {},
+    "a.wmv": {"codec": "wmv2"},
+    "a.mp4": {"movflags": "faststart"},
+    "fragments.mp4": {"movflags": "frag_keyframe+empty_moov"},
+}
+
+
+@pytest.mark.parametrize("name", FILMS)
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
+def test_a_film_that_was_cut_short(tmp_path, name, share):
+    path = write_film(tmp_path / name, **FILMS[name])
+    assert len(pixels(path)) == 20
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(InputError, match="truncated"):
+        pixels(path)
+
+
+def test_an_edit_list_hides_the_frames_before_it(tmp_path):
+    assert len(pixels(write_film(tmp_path / "a.mp4", first=-12))) == 8
+
+
+def test_latin_1_in_a_films_comment(tmp_path):
+    path = write_film(tmp_path / "a.avi")
+    path.write_bytes(path.read_bytes().replace(b"50 Xm", b"50 \xb5m"))
+    assert len(pixels(path)) == 20
+
+
+def test_a_film_with_no_whole_frame(tmp_path):
+    path = write_film(tmp_path / "a.mkv", live="1")  # It states no length.
+    content = path.read_bytes()
+    path.write_bytes(content[: content.index(b"\x1f\x43\xb6\x75") + 40])
+    with pytest.raises(InputError, match="no whole frame"):
+        particles.read(path)
+
+
+def test_a_folder_of_films_and_a_still(tmp_path):
+    write_film(tmp_path / "a.avi", count=2)
+    Image.fromarray(disc()).save(tmp_path / "b.png")
+    (tmp_path / "c.czi").write_bytes(b"ZISRAWFILE")
+    found = particles.read(tmp_path)
+    assert found.picture.sizes["view"] == 3 and codes(found)["films-and-stills"] == "warning"
+    assert any(".czi" in said for said in found.notes)

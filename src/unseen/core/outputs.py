@@ -33,8 +33,6 @@ def staging(folder: Path, admit: Callable[[list[str]], Iterable[str]] = lambda n
         new.mkdir()
         yield new
         written = {file.name: digest_of([file]) for file in sorted(new.iterdir())}
-        if not (folder / LOCK).exists():  # A refusal should not leave even that behind.
-            admit(list(written))
         with FileLock(folder / LOCK):
             leaving = [name for name in {*written, *admit(list(written))} if os.path.lexists(folder / name)]
             ledger = _read_ledger(folder)

@@ -10,4 +10,5 @@ Floats: TypeAlias = NDArray[Any]
 Ints: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[Any]
 Samples: TypeAlias = NDArray[Any]  # Real or complex.
+Box: TypeAlias = tuple[int, int, int, int]  # Left, top, width and height, in pixels.
 AnyPath: TypeAlias = str | PathLike[str]

@@ -9,8 +9,7 @@ import xarray as xr
 from ..core.progress import progress
 from ..core.result import UNNAMED
 from ..core.types import Floats
-from ..io import units
-from ..io.images import write_image, write_stack
+from ..io.images import write_image, write_labels
 from ..io.tables import write_table
 from .outlines import Outlines, all_found
 from .overlays import label_image, overlay
@@ -37,11 +36,10 @@ def _write_pictures(folder: Path, data: xr.Dataset) -> None:
         folder / "particles.csv",
         pd.DataFrame({_titled(str(name), column): column.values for name, column in found.items()}),
     )
-    frames = range(data.sizes["view"])
-    unit = units.symbol(data.pixel_size.units)
-    write_stack(
-        folder / "labels.tif", (label_image(data, frame) for frame in frames), data.pixel_size.values, unit
-    )
+    frames = (label_image(data, frame) for frame in range(data.sizes["view"]))
+    sizes = data.view_size.values
+    views = data.view_box.values if "view_box" in data else np.c_[0 * sizes, sizes]
+    write_labels(folder / "labels.tif", frames, sizes, views, data.pixel_size.values, data.pixel_size.units)
     for frame, name in enumerate(progress(overlay_names(data), "Drawing overlays")):
         write_image(folder / name, overlay(data, frame))
 

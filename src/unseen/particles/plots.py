@@ -26,7 +26,7 @@ def panels(data: xr.Dataset, posterior: xr.Dataset | None) -> list[Panel]:
         found += [
             Panel(f"Outlines on frame {frame}", caption, partial(_overlay, data, frame)) for frame in shown
         ]
-    elif "frame" in data:
+    elif "frame" in data:  # As 0.1.0 stored it.
         found.append(
             Panel("Outlines on the first frame", "Green were kept, and red dropped.", partial(_frame, data))
         )

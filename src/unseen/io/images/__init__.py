@@ -1,40 +1,41 @@
 """Image files, and folders, stacks and films of them."""
 
 import re
-import warnings
-import zlib
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
+from ...core.diagnostics import Diagnostic, note, warning
 from ...core.errors import InputError, about, parsing
-from ...core.files import readable, visible_files
-from ...core.limits import check_limit
-from ...core.types import AnyPath, Floats, Samples
-from . import video
-from .frame import Frame
-from .tiff import ORIENTATION_TAG, tiff_frames
+from ...core.files import legible, readable, visible_files
+from ...core.types import AnyPath, Samples
+from . import gatan, video
+from .frame import Frame, Scale
+from .labels import write_labels
+from .stills import pillow_frames
+from .tiff import tiff_frames
 
-__all__ = ["Frame", "holds_images", "read_frames", "write_image", "write_stack"]
+__all__ = ["Frame", "Scale", "holds_images", "read_frames", "write_image", "write_labels"]
 
-SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".pgm", ".ppm", ".pbm", ".pnm", ".webp")
+STILLS = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".pgm", ".ppm", ".pbm", ".pnm", ".webp")
+SUFFIXES = STILLS + gatan.SUFFIXES + video.SUFFIXES
 TIFF_MARKS = (b"II", b"MM")
 
 
 def holds_images(path: AnyPath) -> bool:
-    return Path(path).is_dir() or Path(path).suffix.lower() in SUFFIXES + video.SUFFIXES
+    return Path(path).is_dir() or Path(path).suffix.lower() in SUFFIXES
 
 
 def read_frames(path: AnyPath, *, skip: AnyPath | None = None) -> Iterator[Frame]:
     """Yield the frames of an image, stack, film or folder, decoding each only when it is asked for."""
-    for file in _listed(Path(path), skip) if Path(path).is_dir() else [Path(path)]:
-        with about(file.name), readable(file).open("rb") as stream, parsing("an image"):
-            if file.suffix.lower() in video.SUFFIXES:
-                yield from video.video_frames(file)
-            else:
-                yield from tiff_frames(file) if stream.read(2) in TIFF_MARKS else _pillow_frames(file)
+    files, notes = _listed(Path(path), skip) if Path(path).is_dir() else ([Path(path)], ())
+    read: set[Path] = set()  # A series may span several files.
+    for file in (file for file in files if file.resolve() not in read):
+        with about(file.name), parsing("a film" if _is_film(file) else "an image"):
+            frame = None
+            for frame in _frames(readable(file), read):
+                yield frame._replace(notes=notes + frame.notes)
+            if frame is None:
+                raise InputError("It holds no whole frame.")
 
 
 def write_image(path: Path, image: Samples) -> None:
@@ -43,54 +44,36 @@ def write_image(path: Path, image: Samples) -> None:
     iio.imwrite(path, image)
 
 
-def write_stack(path: Path, frames: Iterable[Samples], pixel_sizes: Floats, unit: str | None) -> None:
-    """Write frames one at a time as an OME-TIFF, whose scale ImageJ and napari read."""
-    import tifffile
-
-    with tifffile.TiffWriter(path, ome=True) as tiff:
-        for (shape, (width, height)), run in groupby(
-            zip(frames, pixel_sizes, strict=True), lambda pair: (pair[0].shape, tuple(pair[1]))
-        ):
-            pages = [zlib.compress(frame.tobytes(), 1) for frame, _ in run]
-            scale = {
-                "PhysicalSizeX": width,
-                "PhysicalSizeY": height,
-                "PhysicalSizeXUnit": unit,
-                "PhysicalSizeYUnit": unit,
-            }
-            tiff.write(
-                iter(pages),
-                shape=(len(pages), *shape),
-                dtype=np.uint16,
-                photometric="minisblack",
-                compression="zlib",
-                rowsperstrip=shape[0],
-                metadata={"axes": "TYX"} | (scale if unit else {}),
-            )
+def _frames(file: Path, read: set[Path]) -> Iterator[Frame]:
+    if _is_film(file):
+        return video.video_frames(file)
+    if file.suffix.lower() in gatan.SUFFIXES:
+        return gatan.gatan_frames(file)
+    with file.open("rb") as stream:
+        return tiff_frames(file, read) if stream.read(2) in TIFF_MARKS else pillow_frames(file)
 
 
-def _listed(folder: Path, skip: AnyPath | None) -> list[Path]:
-    """Return a folder's still images, or else its films, with frame2 before frame10."""
+def _is_film(file: Path) -> bool:
+    return file.suffix.lower() in video.SUFFIXES
+
+
+def _listed(folder: Path, skip: AnyPath | None) -> tuple[list[Path], tuple[Diagnostic, ...]]:
+    """Return a folder's images and films, with frame2 before frame10, and what should be said of them."""
     with parsing("a folder"):
-        files = [file for file in visible_files(folder) if skip is None or not file.samefile(skip)]
-    files = [file for file in files if file.suffix.lower() in SUFFIXES] or list(filter(holds_images, files))
+        every = [file for file in visible_files(folder) if skip is None or not file.samefile(skip)]
+    files = sorted(
+        filter(holds_images, every), key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name)
+    )
     if not files:
         raise InputError(f"The folder holds no images. Their names must end in {', '.join(SUFFIXES)}.")
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name))
-
-
-def _pillow_frames(file: Path) -> Iterator[Frame]:
-    from PIL import Image
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # Our own limit applies.
-        image = Image.open(file)
-    with image:
-        check_limit("pixels in a frame", image.width * image.height)
-        # A camera's JPEG may carry previews, which are not frames.
-        for number in range(1 if image.format == "MPO" else getattr(image, "n_frames", 1)):
-            image.seek(number)
-            mode = {"P": "RGB", "PA": "RGB", "RGBA": "RGB", "CMYK": "RGB", "LA": "L"}.get(image.mode)
-            pixels = np.asarray(image.convert("RGBA").convert(mode) if mode else image)
-            frame = Frame(pixels, np.asarray(image) if image.mode == "P" else None)
-            yield frame.upright(image.getexif().get(ORIENTATION_TAG, 1))
+    notes = []
+    if others := [file.suffix.lower() or file.name for file in every if not holds_images(file)]:
+        kinds = legible(", ".join(sorted(set(others))))
+        notes.append(note("files-skipped", f"Skipped {len(others):,} other files: {kinds}."))
+    if 0 < (films := sum(map(_is_film, files))) < len(files):
+        said = (
+            f"The folder holds both films ({films}) and stills ({len(files) - films}). All were measured. "
+            "If a still is an empty view or a preview, give it as --background or move it away."
+        )
+        notes.append(warning("films-and-stills", said))
+    return files, tuple(notes)

@@ -2,7 +2,16 @@
 
 from typing import NamedTuple
 
-from ...core.types import Samples
+from ...core.diagnostics import Diagnostic
+from ...core.types import Box, Samples
+
+
+class Scale(NamedTuple):
+    """The size of a pixel. With no unit, only its proportions are known."""
+
+    width: float = 1.0
+    height: float = 1.0
+    unit: str | None = None
 
 
 class Frame(NamedTuple):
@@ -14,14 +23,21 @@ class Frame(NamedTuple):
         As it is shown.
     stored
         The numbers behind a palette or an inverting table. They may be labels.
-    pixel_size
-        Width and height in `unit`, where the file states a scale.
+    view
+        The part that shows the specimen, where the file says that the rest does not.
+    is_labels
+        Whether it is a label image, where the file settles that. Lossy compression cannot hold one.
+    may_be_stack
+        Whether its three or four channels may be frames: tifffile, and so napari, stores both alike.
     """
 
     pixels: Samples
     stored: Samples | None = None
-    pixel_size: tuple[float, float] = (1.0, 1.0)
-    unit: str | None = None
+    scale: Scale = Scale()
+    view: Box | None = None
+    is_labels: bool | None = None
+    may_be_stack: bool = False
+    notes: tuple[Diagnostic, ...] = ()
 
     def upright(self, orientation: int) -> "Frame":
         """Turn and mirror the frame as TIFF's and EXIF's orientation tag says."""
@@ -31,10 +47,9 @@ class Frame(NamedTuple):
             image = image[::-1] if orientation in (3, 4, 7, 8) else image
             return image[:, ::-1] if orientation in (2, 3, 6, 7) else image
 
-        width, height = self.pixel_size
-        return Frame(
-            turned(self.pixels),
-            None if self.stored is None else turned(self.stored),
-            (height, width) if orientation in (5, 6, 7, 8) else (width, height),
-            self.unit,
+        width, height, unit = self.scale
+        return self._replace(
+            pixels=turned(self.pixels),
+            stored=None if self.stored is None else turned(self.stored),
+            scale=Scale(height, width, unit) if orientation in (5, 6, 7, 8) else self.scale,
         )

@@ -1,4 +1,4 @@
-"""TIFF files, with the axes and scale that ImageJ and OME add."""
+"""TIFF files, with the axes that ImageJ and OME add."""
 
 import math
 from collections.abc import Iterator
@@ -8,31 +8,76 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from ...core.diagnostics import note
 from ...core.errors import InputError
 from ...core.limits import check_limit
 from ...core.types import Samples
-from .. import units
-from .frame import Frame
+from .frame import Frame, Scale
+from .labels import as_stated, stated_lines
+from .scales import imagej_scale, microscope_scale, ome_scale, specimen_rows
 
 ORIENTATION_TAG = 274
 
 
-def tiff_frames(path: Path) -> Iterator[Frame]:
+def tiff_frames(path: Path, read: set[Path]) -> Iterator[Frame]:
+    """Yield a file's frames, and add to `read` every file that they came from."""
     import tifffile
 
     with tifffile.TiffFile(path) as tiff:
         _check_complete(tiff)
-        for number, series in enumerate(tiff.series):
+        pictures = {n: series for n, series in enumerate(tiff.series) if not _is_preview(series, tiff.series)}
+        notes = []
+        if previews := len(tiff.series) - len(pictures):
+            notes.append(
+                note("previews", f"Skipped the small previews in a TIFF file, of which it has {previews}.")
+            )
+        if others := _other_files(tiff):
+            read |= others
+            notes.append(
+                note("ome-series", f"An OME series spans {1 + len(others)} files, and was read whole.")
+            )
+        stated = tiff.imagej_metadata or {}
+        lines = stated_lines(str(stated.get("Info", "")), stated.get("images", 1))
+        for number, series in pictures.items():
             page = series.keyframe
-            if number and page.is_reduced:  # A thumbnail.
-                continue
             check_limit("pixels in a frame", page.imagelength * page.imagewidth * page.imagedepth)
             check_limit("bytes when unpacked", page.nbytes * series.sizes.get("channel", 1))
-            scale = _ome_scale(tiff, number) if series.kind == "ome" else _imagej_scale(tiff, page)
-            for stored in _planes(series):
-                shown = _shown(stored, page, tiff.is_imagej)
-                frame = Frame(shown, None if shown is stored or stored.ndim > 2 else stored, *scale)
+            rows, scale = specimen_rows(page), _scale(tiff, number, any_unit=bool(lines))
+            view = (0, 0, page.imagewidth, rows) if rows < page.imagelength else None
+            may_be_stack = series.kind == "shaped" and series.axes == "SYX"
+            for place, stored in enumerate(_planes(series)):
+                shown = stored if may_be_stack else _shown(stored, page, tiff.is_imagej)
+                behind = None if shown is stored or stored.ndim > 2 else stored
+                frame = Frame(shown, behind, scale, view, may_be_stack=may_be_stack, notes=tuple(notes))
+                frame = as_stated(frame, lines[place]) if lines else frame
                 yield frame.upright(page.tags.valueof(ORIENTATION_TAG, 1))
+
+
+def _scale(tiff: Any, series: int, *, any_unit: bool) -> Scale:
+    """A scale that someone set, in ImageJ or OME, comes before the microscope's own."""
+    page, stated = tiff.series[series].keyframe, tiff.imagej_metadata or {}
+    if tiff.series[series].kind == "ome":
+        scale = ome_scale(ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")[series])
+    else:
+        scale = imagej_scale(stated, page, any_unit=any_unit)
+    return scale if scale.unit else microscope_scale(page)
+
+
+def _is_preview(series: Any, every: list[Any]) -> bool:
+    """Not every maker marks its previews, so their size must tell. OME lists its own pictures."""
+    page = series.keyframe
+    largest = max((one.keyframe for one in every), key=lambda one: (not one.is_reduced, one.imagewidth))
+    is_small = 2 * page.imagewidth <= largest.imagewidth and 2 * page.imagelength <= largest.imagelength
+    is_unmarked = is_small and len(series) == 1 and series.kind != "ome"
+    return page is not largest and (page.is_reduced or is_unmarked)
+
+
+def _other_files(tiff: Any) -> set[Path]:
+    pages = [page for series in tiff.series if series.kind == "ome" for page in series]
+    if None in pages:
+        raise InputError("Some frames of its OME series are missing. Keep all of its files in one folder.")
+    paths = {page.parent.filehandle.path for page in pages} - {tiff.filehandle.path}
+    return {Path(path).resolve() for path in paths}
 
 
 def _planes(series: Any) -> Iterator[Samples]:
@@ -47,9 +92,19 @@ def _planes(series: Any) -> Iterator[Samples]:
     has_channels = "C" in series.axes[:outer] and not _is_plain_stack(series)
     numbers = np.moveaxis(numbers, series.axes.index("C"), -1) if has_channels else numbers[..., None]
     for channels in numbers.reshape(-1, numbers.shape[-1]):
-        planes = [np.asarray(pages[n]) if series.is_truncated else series[int(n)].asarray() for n in channels]
+        planes = [np.asarray(pages[n]) if series.is_truncated else _decoded(series[int(n)]) for n in channels]
         planes = [np.moveaxis(plane, 0, -1) if page.axes.startswith("S") else plane for plane in planes]
         yield planes[0] if len(planes) == 1 else np.dstack(planes)
+
+
+def _decoded(page: Any) -> Samples:
+    """A page of a series may lie in another file, which tifffile keeps closed."""
+    file = page.parent.filehandle
+    if not file.closed:
+        return np.asarray(page.asarray())
+    file.open()
+    with file:
+        return np.asarray(page.asarray())
 
 
 def _is_plain_stack(series: Any) -> bool:
@@ -79,28 +134,6 @@ def _shown(stored: Samples, page: Any, is_imagej: bool) -> Samples:
     if alphas := sum(extra != EXTRASAMPLE.UNSPECIFIED for extra in page.extrasamples):
         return stored[..., :-alphas]
     return stored
-
-
-def _imagej_scale(tiff: Any, page: Any) -> tuple[tuple[float, float], str | None]:
-    """TIFF's own resolution is for printing, as are ImageJ's inches: 72 dpi says nothing of the specimen."""
-    stated = tiff.imagej_metadata or {}
-    unit, y_unit = (
-        str(name).replace("\\u00B5", "µ").replace("\\u00C5", "Å")
-        for name in (stated.get("unit"), stated.get("yunit", stated.get("unit")))
-    )
-    across, down = page.resolution
-    if not units.size_of(unit, "length") or units.ratio(unit, "inch") == 1 or not across * down:
-        return (1.0, 1.0), None
-    return (1 / across, (units.ratio(y_unit, unit) or 1) / down), units.symbol(unit)
-
-
-def _ome_scale(tiff: Any, series: int) -> tuple[tuple[float, float], str | None]:
-    pixels = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")[series]
-    if not (width := float(pixels.get("PhysicalSizeX", 0))):
-        return (1.0, 1.0), None
-    unit, y_unit = (pixels.get(f"PhysicalSize{axis}Unit", "µm") for axis in "XY")  # The schema's default.
-    height = float(pixels.get("PhysicalSizeY", 0)) * (units.ratio(y_unit, unit) or 1)
-    return (width, height or width), unit if units.size_of(unit, "length") else None
 
 
 def _check_complete(tiff: Any) -> None:

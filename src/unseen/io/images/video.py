@@ -7,7 +7,8 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.limits import check_limit
-from .frame import Frame
+from ..containers import check_film_whole
+from .frame import Frame, Scale
 
 SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg")
 ORIENTATIONS = {90: 8, 180: 3, 270: 6}  # EXIF's code for each turn anticlockwise.
@@ -19,24 +20,27 @@ def video_frames(path: Path) -> Iterator[Frame]:
     except ImportError as error:
         raise InputError('Video needs the extra "video": pip install "unseen[video]".') from error
 
+    check_film_whole(path)
     # A file may be a playlist in disguise. It must not reach for any other file or address.
-    with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
+    # Given a number in place of a name, the library does not stumble on the name's encoding.
+    with (
+        path.open("rb") as named,
+        open(named.fileno(), "rb", closefd=False) as file,
+        av.open(file, "r", options={"protocol_whitelist": "none"}, metadata_errors="replace") as container,
+    ):
+        if not container.streams.video:
+            raise InputError("It holds no pictures.")
         stream = container.streams.video[0]
         check_limit("pixels in a frame", stream.codec_context.width * stream.codec_context.height)
-        shape = (float(stream.sample_aspect_ratio or 1), 1.0)
-        packets = 0
+        scale = Scale(float(stream.sample_aspect_ratio or 1))
+        is_labels = False if stream.codec_context.codec.lossy else None
         for packet in container.demux(stream):
-            packets += packet.size > 0
+            if packet.is_corrupt:  # A film that was streamed states no length.
+                raise InputError("The film is truncated or damaged: it holds only a part of one frame.")
             for picture in packet.decode():
                 parts = picture.format.components
-                deep = parts[0].bits > 8
-                layout = (
-                    ("gray", "gray16le")
-                    if len(parts) == 1 and not picture.format.has_palette
-                    else ("rgb24", "rgb48le")
-                )
-                frame = Frame(np.asarray(picture.to_ndarray(format=layout[deep])), pixel_size=shape)
+                is_grey = len(parts) == 1 and not picture.format.has_palette
+                layouts = ("gray", "gray16le") if is_grey else ("rgb24", "rgb48le")
+                pixels = np.asarray(picture.to_ndarray(format=layouts[parts[0].bits > 8]))
+                frame = Frame(pixels, scale=scale, is_labels=is_labels)
                 yield frame.upright(ORIENTATIONS.get(picture.rotation % 360, 1))
-        # AVI counts the frames that a camera dropped, so only other containers show a loss this way.
-        if packets < stream.frames and container.format.name != "avi":
-            raise InputError(f"The film is truncated: it holds {packets:,} of its {stream.frames:,} frames.")

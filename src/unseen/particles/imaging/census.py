@@ -5,13 +5,24 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...core.types import Floats, Mask, Samples
+from ...core.diagnostics import Diagnostic
+from ...core.types import Box, Floats, Mask, Samples
 from . import contours
 
 SMALLEST = 3.0  # A tolerance: pixels across. Below this, an outline shows the blur and not the particle.
 BLUR_RATIO = 3.0  # A tolerance: an edge this many times wider than the sharp ones is out of focus.
 DENSE = 0.3  # The cover beyond which particles pack or pile up, and no longer overlap at random.
 STILL = 0.2  # A tolerance: an outline stays put if its place and size change by less than this share of it.
+
+
+class Field(NamedTuple):
+    """What was in view in one frame, in its own pixels."""
+
+    box: Box  # The part that was looked at.
+    reach: tuple[int, int]  # The width and height of the window in it, which may be all of it.
+    area: int  # Of that window.
+    shape: tuple[int, int]  # Of the whole frame.
+    pixel_size: tuple[float, float]
 
 
 class Survey(NamedTuple):
@@ -22,10 +33,17 @@ class Survey(NamedTuple):
     blur: Floats
     confidence: Floats
     is_marked: bool  # By a label image.
-    view: tuple[int, int, int, int]  # Left, top, width and height of the part that was looked at.
-    shape: tuple[int, int]
-    pixel_size: tuple[float, float]
+    field: Field
     thumbnail: bytes
+    notes: tuple[Diagnostic, ...]
+
+
+def odd_frames(surveys: list[Survey]) -> Mask:
+    """Find masks among pictures, or pictures among masks: dark frames, or one view saved both ways."""
+    is_marked = np.array([survey.is_marked for survey in surveys])
+    has_outlines = np.array([len(survey.contours) > 0 for survey in surveys])
+    are_masks = np.sum(is_marked & has_outlines) > np.sum(~is_marked & has_outlines)
+    return np.asarray(has_outlines & (is_marked != are_masks))
 
 
 def census(surveys: list[Survey], size_range: tuple[float, float] | None) -> pd.DataFrame:
@@ -35,21 +53,23 @@ def census(surveys: list[Survey], size_range: tuple[float, float] | None) -> pd.
     low, high = size_range or (0, np.inf)
     found["left_out"] = ""
     for reason, applies in {
+        "in a frame of another kind": odd_frames(surveys)[found.frame],
         "cut by the border": found.is_cut | (found.room <= 0),
-        f"under {SMALLEST:g} pixels across": (found.minor_pixels < SMALLEST) & ~found.is_marked,
+        f"under {SMALLEST:g} pixels across": found.resolved_pixels < SMALLEST,
         "out of focus": _is_blurred(found),
         "outside the range of sizes": (diameter < low) | (diameter > high),
         "still through the film": _is_still(found, len(surveys)),
     }.items():
         found.loc[applies & (found.left_out == ""), "left_out"] = reason
     found["weight"] = (found.left_out == "") / (found.room.clip(lower=1e-9) * found.unhidden)
-    return found.drop(columns=["is_cut", "is_marked", "room", "unhidden", "minor_pixels"])
+    return found.drop(columns=["is_cut", "is_marked", "room", "unhidden", "minor_pixels", "resolved_pixels"])
 
 
 def _measured(number: int, survey: Survey) -> pd.DataFrame:
-    points, (_, _, width, height) = survey.contours, survey.view
-    centre, _, minor_pixels, _ = contours.equivalent_ellipses(points)
-    scaled = survey.pixel_size[0] * points.real + 1j * survey.pixel_size[1] * points.imag
+    points, field = survey.contours, survey.field
+    width, height = field.reach
+    centre, major_pixels, minor_pixels, _ = contours.equivalent_ellipses(points)
+    scaled = field.pixel_size[0] * points.real + 1j * field.pixel_size[1] * points.imag
     _, major, minor, angle = contours.equivalent_ellipses(scaled)
     feret_max, feret_min, hull = contours.calipers(scaled)
     area = contours.area(scaled)
@@ -70,12 +90,14 @@ def _measured(number: int, survey: Survey) -> pd.DataFrame:
             "blur": survey.blur,
             "confidence": survey.confidence,
             "minor_pixels": minor_pixels,
+            # A mask may mark a thin fibre on purpose, but not a stray pixel.
+            "resolved_pixels": major_pixels if survey.is_marked else minor_pixels,
             "is_cut": survey.is_cut,
             "is_marked": np.full(len(points), survey.is_marked),
             # The share of the view where its centre can lie, with the outline uncut.
             "room": (1 - np.ptp(points.real, axis=1) / width).clip(0)
             * (1 - np.ptp(points.imag, axis=1) / height),
-            "unhidden": _chance_unhidden(points, width * height, survey.is_marked),
+            "unhidden": _chance_unhidden(points, field.area, survey.is_marked),
         }
     )
 

@@ -15,25 +15,27 @@ from ...core.diagnostics import Diagnostic, note, warning
 from ...core.errors import InputError, check_choice, check_positive, check_whole
 from ...core.result import UNNAMED, variable
 from ...core.threads import in_turn, one_blas_thread
-from ...core.types import Floats, Samples
+from ...core.types import Box, Floats, Samples
 from ..outlines import Outlines, columns_of
 from . import contours
 from .arcs import is_elliptical, whole_outlines
-from .census import Survey, census
+from .census import Field, Survey, census, odd_frames
 from .edges import sharpened
 from .finding import find_regions
 from .frames import as_frame, each_frame, flattener, halved
-from .segmented import is_segmented, marked_outlines
+from .segmented import Marks, is_segmented, read_marks
 
 THUMBNAIL_SIDE = 1200  # A unit of cost: the most pixels a side that are stored of each frame.
 DOUBTFUL = 0.75  # A tolerance: the mean confidence below which the outlines get a warning.
 
 
 class View(NamedTuple):
-    """A frame, and the width and height of its pixels."""
+    """A frame, the width and height of its pixels, the part to look at, and whether it holds labels."""
 
     pixels: ArrayLike
     pixel_size: tuple[float, float]
+    crop: Box | None
+    labels: bool | None
 
 
 def measure(
@@ -86,12 +88,10 @@ def measure(
     """
     check_positive(scale=scale)
     return measure_views(
-        (View(frame, (scale, scale)) for frame in each_frame(frames)),
+        (View(frame, (scale, scale), crop, labels) for frame in each_frame(frames)),
         background=background,
-        labels=labels,
         unit=unit or ("px" if scale == 1 else None),
         channel=channel,
-        crop=crop,
         size_range=size_range,
         depth=depth,
     )
@@ -101,39 +101,39 @@ def measure_views(
     views: Iterable[View],
     *,
     background: ArrayLike | None,
-    labels: bool | None,
     unit: str | None,
     channel: int | None,
-    crop: tuple[int, int, int, int] | None,
     size_range: tuple[float, float] | None,
     depth: float | None,
 ) -> Outlines:
-    check_choice("labels", labels, (None, True, False))
     check_positive(depth=depth)
     if size_range is not None and not (np.shape(size_range) == (2,) and 0 <= size_range[0] < size_range[1]):
         raise InputError(f"size_range is {size_range}; it must be (low, high), with 0 <= low < high.")
-    if labels and background is not None:
-        raise InputError("A label image has no background to divide by. Give labels or background, not both.")
     flatten = (
         None if background is None else cache(partial(flattener, as_frame("background", background, channel)))
     )
 
     def survey(numbered: tuple[int, View]) -> Survey:
         number, view = numbered
+        check_choice("labels", view.labels, (None, True, False))
+        if view.labels and flatten:
+            raise InputError(
+                "A label image has no background to divide by. Give labels or background, not both."
+            )
         frame = as_frame(f"frames[{number}]", view.pixels, channel)
         thumbnail, shape = _thumbnail(frame), (frame.shape[0], frame.shape[1])
         if flatten:
             gain, offset = flatten(shape)
             frame = frame * gain + offset
-        left, top, width, height = part = _within(crop, shape)
+        left, top, width, height = part = _within(view.crop, shape)
         frame = frame[top : top + height, left : left + width]
-        is_marked = bool(labels or (labels is None and not flatten and is_segmented(frame)))
-        rows = [(*marked, np.nan, 1.0) for marked in marked_outlines(frame)] if is_marked else _found(frame)
+        is_marked = bool(view.labels or (view.labels is None and not flatten and is_segmented(frame)))
+        marks = read_marks(frame) if is_marked else Marks([], (width, height), width * height, ())
+        rows = [(*marked, np.nan, 1.0) for marked in marks.outlines] if is_marked else _found(frame)
         points = np.reshape([row[0] for row in rows], (-1, contours.POINTS)) + complex(left, top)
         is_cut, blur, confidence = np.reshape([row[1:] for row in rows], (-1, 3)).T
-        return Survey(
-            points, is_cut > 0, blur, confidence, is_marked, part, shape, view.pixel_size, thumbnail
-        )
+        field = Field(part, marks.reach, marks.area, shape, view.pixel_size)
+        return Survey(points, is_cut > 0, blur, confidence, is_marked, field, thumbnail, marks.notes)
 
     with one_blas_thread():
         surveys = list(in_turn(survey, enumerate(views), "Measuring frames"))
@@ -187,7 +187,7 @@ def _found(frame: Samples) -> list[tuple[Samples, bool, float, float]]:
     return sorted(rows, key=lambda row: (row[0].imag.min(), row[0].real.min()))
 
 
-def _within(crop: tuple[int, int, int, int] | None, shape: tuple[int, int]) -> tuple[int, int, int, int]:
+def _within(crop: Box | None, shape: tuple[int, int]) -> Box:
     if crop is None:
         return 0, 0, shape[1], shape[0]
     if np.shape(crop) != (4,):
@@ -215,18 +215,12 @@ def _thumbnail(frame: Samples) -> bytes:
 def _picture(surveys: list[Survey], found: pd.DataFrame, unit: str, depth: float | None) -> xr.Dataset:
     """Return every outline and every frame, in the form in which a result stores them."""
     points = np.concatenate([survey.contours for survey in surveys])
-    first = np.asarray(Image.open(io.BytesIO(surveys[0].thumbnail)).convert("L"))
-    y, x = (
-        (np.arange(side) + 0.5) * whole / side - 0.5
-        for side, whole in zip(first.shape, surveys[0].shape, strict=True)
-    )
-    _, major, minor, angle = contours.equivalent_ellipses(points)
     is_once = (found.left_out == "still through the film").mean() > 0.5 and found[
         found.left_out == ""
     ].frame.nunique() == 1
-    viewed = [survey.view[2] * survey.view[3] * np.prod(survey.pixel_size) for survey in surveys]
+    fields = [survey.field for survey in surveys]
+    viewed = np.array([field.area * np.prod(field.pixel_size) for field in fields])[~odd_frames(surveys)]
     arrays: dict[str, Any] = {
-        "frame": variable(("frame_y", "frame_x"), first, "1", "brightness of the first frame"),
         "contour": variable(
             ("found", "point", "xy"),
             np.dstack([points.real, points.imag]).astype(np.float32),
@@ -243,10 +237,13 @@ def _picture(surveys: list[Survey], found: pd.DataFrame, unit: str, depth: float
             "view", np.cumsum([len(s.thumbnail) for s in surveys]), "1", "where each frame's bytes end"
         ),
         "view_size": variable(
-            ("view", "xy"), [s.shape[::-1] for s in surveys], "px", "width and height of each frame"
+            ("view", "xy"), [field.shape[::-1] for field in fields], "px", "width and height of each frame"
+        ),
+        "view_box": variable(
+            ("view", "box"), [field.box for field in fields], "px", "left, top, width and height looked at"
         ),
         "pixel_size": variable(
-            ("view", "xy"), [s.pixel_size for s in surveys], unit, "width and height of its pixels"
+            ("view", "xy"), [field.pixel_size for field in fields], unit, "width and height of its pixels"
         ),
         "viewed_area": variable(
             (), sum(viewed[:1] if is_once else viewed), f"{unit}²", "area of all that was looked at"
@@ -254,22 +251,8 @@ def _picture(surveys: list[Survey], found: pd.DataFrame, unit: str, depth: float
     }
     if depth:
         arrays["viewed_depth"] = variable((), depth, unit, "depth of the layer in focus")
-    in_first = found.frame.to_numpy() == 0
-    for name, values, units, meaning in (
-        ("x", found.x, "px", "column of the centre"),
-        ("y", found.y, "px", "row of the centre"),
-        ("major", major, "px", "full major axis"),
-        ("minor", minor, "px", "full minor axis"),
-        ("angle", angle, "rad", "angle from +x towards +y"),
-        ("kept", (found.left_out == "").astype(np.int8), "1", "1 if the outline was kept, and 0 if left out"),
-    ):
-        arrays[f"drawn_{name}"] = variable("drawn", np.asarray(values)[in_first], units, meaning)
     every = columns_of(found, "found", unit)
-    coordinates = {
-        "frame_y": variable("frame_y", y, "px", "row"),
-        "frame_x": variable("frame_x", x, "px", "column"),
-    }
-    return xr.Dataset(arrays | {f"found_{name}": column for name, column in every.items()}, coordinates)
+    return xr.Dataset(arrays | {f"found_{name}": column for name, column in every.items()})
 
 
 def _notes(surveys: list[Survey], found: pd.DataFrame, channel: int | None) -> Iterable[Diagnostic]:
@@ -290,8 +273,18 @@ def _notes(surveys: list[Survey], found: pd.DataFrame, channel: int | None) -> I
         )
     if channel is not None:
         yield note("channel", f"Read channel {channel}.")
-    if any(survey.is_marked for survey in surveys):
+    is_odd = odd_frames(surveys)
+    usual = [survey for survey, odd in zip(surveys, is_odd, strict=True) if not odd]
+    if any(survey.is_marked for survey in usual):
         yield note("labels", "The frames were read as label images or binary masks, and taken as given.")
+    yield from dict.fromkeys(said for survey in usual for said in survey.notes)
+    if is_odd.any():
+        yield warning(
+            "mixed-frames",
+            f"Some frames look like masks, and others like pictures. The rarer kind was left out: "
+            f"{is_odd.sum():,} of {frames}, of which frame {is_odd.argmax()} is the first. "
+            "To read all in one way, give --labels or --no-labels.",
+        )
     if len(kept) and kept.confidence.mean() < DOUBTFUL:
         yield warning(
             "doubtful-outlines",

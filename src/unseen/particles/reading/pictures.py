@@ -1,63 +1,117 @@
 """Outlines from image files, at the scale that they state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
-from ...core.diagnostics import note
+from ...core.diagnostics import Diagnostic, note, warning
 from ...core.errors import InputError
 from ...core.types import AnyPath, Samples
 from ...io import units
-from ...io.images import Frame, read_frames
+from ...io.images import Frame, Scale, read_frames
 from ..imaging.measuring import View, measure_views
 from ..imaging.segmented import is_segmented
 from ..outlines import Outlines
 
 
 def from_pictures(
-    path: AnyPath, scale: float | None, unit: str | None, *, background: AnyPath | None, **options: Any
+    path: AnyPath,
+    scale: float | None,
+    unit: str | None,
+    *,
+    background: AnyPath | None,
+    labels: bool | None,
+    crop: tuple[int, int, int, int] | None,
+    **options: Any,
 ) -> Outlines:
-    labels, channel = options["labels"], options["channel"]
+    channel = options["channel"]
     empty = None
     if background is not None:
         only, *others = islice(read_frames(background), 2)
         if others:
             raise InputError("The background holds several frames. Give one, such as their median.")
         empty = _pixels(only, False, channel)
-    frames = read_frames(path, skip=background)
+    frames = _unstacked(read_frames(path, skip=background), labels, channel)
     first = next(frames)
     # Lengths are as the file states them, unless the user gives a scale or asks for pixels.
-    as_stated = bool(first.unit) and scale is None and not units.size_of(unit, "pixel")
-    unit = unit or (first.unit if as_stated else "px" if scale in (None, 1) else None)
+    in_pixels = bool(units.size_of(unit, "pixel"))
+    as_stated = bool(first.scale.unit) and scale is None and not in_pixels
+    if unit and not (as_stated or scale or in_pixels):
+        raise InputError(
+            f"The picture states no scale to convert to {unit}. Give a pixel's width with --scale."
+        )
+    unit = unit or (first.scale.unit if as_stated else "px" if scale in (None, 1) else None)
+    scales: list[Scale] = []
+    shapes: set[tuple[int, ...]] = set()
+    notes: list[Diagnostic] = []
 
     def views() -> Iterator[View]:
         for frame in chain([first], frames):
-            if scale is None and bool(frame.unit) != bool(first.unit):
+            width, height, own_unit = frame.scale
+            if scale is None and not in_pixels and bool(own_unit) != bool(first.scale.unit):
                 raise InputError("Only some of the frames state a scale. Give one for all with --scale.")
-            width, height = frame.pixel_size
-            factor = units.ratio(frame.unit, unit) if as_stated else (scale or 1) / width
+            factor = units.ratio(own_unit, unit) if as_stated else (scale or 1) / width
             if factor is None:
-                raise InputError(
-                    f"The image's scale is in {frame.unit}, which cannot be converted to {unit}."
+                raise InputError(f"The image's scale is in {own_unit}, which cannot be converted to {unit}.")
+            scales.append(frame.scale)
+            shapes.add(frame.pixels.shape[:2])
+            notes.extend(frame.notes)
+            if frame.view and not crop and frame.view[:1:-1] != frame.pixels.shape[:2]:
+                notes.append(
+                    note("view-from-file", "A data bar or a margin that the file marks was left out.")
                 )
-            yield View(_pixels(frame, labels, channel), (width * factor, height * factor))
+            is_labels = frame.is_labels if labels is None else labels
+            pixels = _pixels(frame, is_labels, channel)
+            yield View(pixels, (width * factor, height * factor), crop or frame.view, is_labels)
 
     outlines = measure_views(views(), background=empty, unit=unit, **options)
+    stated = [one for one in dict.fromkeys(scales) if one.unit]
     if as_stated:
-        width, height = first.pixel_size
-        outlines.notes += (
-            note(
-                "scale-from-file",
-                f"The file gives the size of a pixel: {width:g} by {height:g} {first.unit}.",
-            ),
-        )
+        notes.append(note("scale-from-file", f"The file gives the size of a pixel: {_listed(stated)}."))
+    elif len(stated) > 1:
+        said = f"The frames were given one scale, but their files state several: {_listed(stated)}."
+        notes.append(warning("several-scales", said))
+    elif scale is None and not in_pixels:
+        notes.append(_no_scale(len(scales), len(shapes)))
     if channel is None and first.pixels.shape[2:] not in ((), (1,), (3,)):
-        outlines.notes += (
-            note("channels-averaged", f"The {first.pixels.shape[2]} channels are alike, and were averaged."),
+        notes.append(
+            note("channels-averaged", f"The {first.pixels.shape[2]} channels are alike, and were averaged.")
         )
+    outlines.notes += tuple(dict.fromkeys(notes))
     return outlines
+
+
+def _listed(scales: list[Scale]) -> str:
+    shown = "; ".join(f"{width:g} by {height:g} {unit}" for width, height, unit in scales[:5])
+    return shown + "; and others" * (len(scales) > 5)
+
+
+def _no_scale(frames: int, shapes: int) -> Diagnostic:
+    said = "No scale was found in the file, so lengths are in pixels."
+    said += f" All {frames:,} frames were taken to have one magnification." * (frames > 1)
+    said += " But they differ in size, so they may not." * (shapes > 1)
+    return (warning if shapes > 1 else note)("no-scale", said, "--scale WIDTH_OF_A_PIXEL --unit UNIT")
+
+
+def _unstacked(frames: Iterable[Frame], labels: bool | None, channel: int | None) -> Iterator[Frame]:
+    """Part three or four frames that were stored as the colours of one."""
+    for frame in frames:
+        if not frame.may_be_stack or channel is not None:
+            yield frame
+            continue
+        planes = np.moveaxis(frame.pixels, 2, 0)
+        if labels or (labels is None and any(map(is_segmented, planes))):
+            said = note("planes", f"The file's {len(planes)} colour planes were read as frames of labels.")
+            yield from (frame._replace(pixels=plane, notes=(*frame.notes, said)) for plane in planes)
+        elif _are_alike(frame.pixels[..., :3]):
+            yield frame._replace(pixels=frame.pixels[..., :3])
+        else:
+            raise InputError(
+                f"Its {len(planes)} planes show different things, and may be frames or channels. Choose one "
+                "with --channel, or save each frame as its own file."
+            )
 
 
 def _pixels(frame: Frame, labels: bool | None, channel: int | None) -> Samples:
@@ -66,9 +120,14 @@ def _pixels(frame: Frame, labels: bool | None, channel: int | None) -> Samples:
     channels = np.atleast_3d(frame.pixels)
     if channel is not None or channels.shape[2] in (1, 3):
         return frame.pixels
-    covariance = np.cov(channels[::4, ::4].reshape(-1, channels.shape[2]).T)
-    if np.any(covariance[0] < np.sqrt(covariance[0, 0] * covariance.diagonal()) / 2):
+    if not _are_alike(channels):
         raise InputError(
             f"The {channels.shape[2]} channels show different things. Choose one with --channel."
         )
     return np.asarray(channels.mean(axis=2, dtype=np.float32))
+
+
+def _are_alike(channels: Samples) -> bool:
+    """Say whether every channel has a correlation of a half or more with the first."""
+    covariance = np.cov(channels[::4, ::4].reshape(-1, channels.shape[2]).T)
+    return bool(np.all(covariance[0] >= np.sqrt(covariance[0, 0] * covariance.diagonal()) / 2))
