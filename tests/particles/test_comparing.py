@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import unseen
@@ -57,3 +58,43 @@ def test_units_must_agree():
         particles.compare(
             *(particles.fit(particles.Outlines(outlines.major, unit=unit)) for unit in ("mm", "µm"))
         )
+
+
+def test_size_classes_are_pooled_and_compared(tmp_path):
+    fits = [
+        fit(scale, seed, 400, classes=[0.9], orientation="isotropic")
+        for seed, scale in enumerate((0.9, 1, 1.1))
+    ]
+    shares = np.array([one.data.number_share[0] for one in fits])
+    pooled = particles.pool(fits)
+    pooled.export(tmp_path)
+    row = pd.read_csv(tmp_path / "classes.csv").iloc[0]
+    assert row.number_share == pytest.approx(shares.mean())
+    assert row.number_share - row.number_share_low == pytest.approx(
+        4.3 * shares.std(ddof=1) / 3**0.5, rel=0.05
+    )
+    particles.compare(fits[0], fits[2]).export(tmp_path)
+    assert pd.read_csv(tmp_path / "classes.csv").number_share[::2].tolist() == pytest.approx(shares[::2])
+    assert "classes-differ" in [said.code for said in particles.pool([fits[0], fit(1, 5, 50)]).diagnostics]
+    for replicates, cause in (([fits[0], pooled], "itself a pool"), ([fits[0], fits[0]], "the same fit")):
+        with pytest.raises(InputError, match=cause):
+            particles.pool(replicates)
+
+
+def test_a_batch_stands_for_its_last_inputs_alone(command, tmp_path):
+    tables, out = [tmp_path / f"{name}.csv" for name in ("-a", "001", "dropped")], tmp_path / "batch"
+    for seed, table in enumerate(tables):
+        pd.DataFrame({"Diameter": particles.simulate(50, seed=seed)[0].major}).to_csv(table, index=False)
+
+    def pooled(into):
+        status, _, message = command("particles", "pool", out, "--out", into, "--overwrite")
+        return message if status else unseen.load(into / "result.nc").source.name
+
+    for inputs in (tables, tables[:2]):
+        command("particles", "fit", *inputs, "--out", out)
+    assert [pooled(into) for into in (out / "pool", out, tmp_path / "p")] == ["-a.csv, 001.csv"] * 3
+    tables[1].write_text("spoiled")
+    command("particles", "fit", *tables, "--out", out)
+    assert "these failed: 001" in pooled(tmp_path / "p")
+    (out / "summary.csv").unlink()
+    assert pooled(tmp_path / "p") == "-a.csv, 001.csv, dropped.csv"

@@ -57,9 +57,30 @@ def pool(*replicates: Path, out: Path, json: Flag = False, overwrite: Flag = Fal
 
 
 def _stored(path: Path) -> list[Path]:
-    if path.suffix == ".nc":
-        return [path]
-    return (sorted(path.glob("result.nc")) or sorted(path.glob("*/result.nc"))) if path.is_dir() else []
+    """Return the results that a path stands for: none, if it is an input that is still to be fitted."""
+    from ..batch import RESULT, members
+    from ..core.storage import read_record
+
+    def is_fit(file: Path) -> bool:
+        return file.is_file() and read_record(file)["method"] not in ("pool", "compare")
+
+    if not path.is_dir():
+        return [path] if path.suffix == ".nc" else []
+    batch = members(path)
+    if batch is None:  # Samples may have been run one at a time, into folders side by side.
+        own = [path / RESULT] if (path / RESULT).exists() else []
+        within = list(filter(is_fit, sorted(path.glob(f"*/{RESULT}"))))
+        return own if is_fit(path / RESULT) else within or own
+    if is_fit(path / RESULT):
+        raise InputError(
+            f"{path} holds both a batch and a single fit. Name the result.nc of each that you mean."
+        )
+    if failed := [folder.name for folder, succeeded in batch.items() if not succeeded]:
+        raise InputError(
+            f"In the batch {path}, these failed: {', '.join(failed)}. Run it again without them, or name the "
+            "other folders."
+        )
+    return [folder / RESULT for folder in batch]
 
 
 def _fits(path: Path) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import combinations
 
 import numpy as np
 import xarray as xr
@@ -10,7 +11,7 @@ from ..core.diagnostics import Diagnostic, note, warning
 from ..core.display import summary_table
 from ..core.errors import InputError
 from ..core.files import Source
-from ..core.result import INTERVAL, variable
+from ..core.result import INTERVAL, variable, with_interval
 from ..core.types import Floats
 from .result import KINDS, Result
 
@@ -45,7 +46,8 @@ def compare(before: Result | Sequence[Result], after: Result | Sequence[Result])
     first, second = (_pooled_logs(rng, fits, names, poses, order) for fits in groups)
     ratios = np.exp(second - first)
     rows = {name: ("1", f"after over before: {groups[0][0].summary.description[name]}") for name in names}
-    samples = xr.concat([_curves(fits, [*groups[0], *groups[1]]) for fits in groups], "sample")
+    every = [*groups[0], *groups[1]]
+    samples = xr.concat([_curves(fits, every).merge(_classes(fits, every)) for fits in groups], "sample")
     samples["sample"] = variable("sample", ["before", "after"], "1", "which sample")
     low, high = np.quantile(ratios, INTERVAL, axis=0)
     changed = [name for name, one, other in zip(names, low, high, strict=True) if not one <= 1 <= other]
@@ -64,7 +66,7 @@ def compare(before: Result | Sequence[Result], after: Result | Sequence[Result])
     source = Source(
         " against ".join(", ".join(fit.source.name or "a sample" for fit in fits) for fits in groups[::-1])
     )
-    return _result("compare", ratios, rows, samples, [*notes, *_warnings([*groups[0], *groups[1]])], source)
+    return _result("compare", ratios, rows, samples, [*notes, *_warnings(every)], source)
 
 
 def pool(replicates: Sequence[Result]) -> Result:
@@ -91,7 +93,7 @@ def pool(replicates: Sequence[Result]) -> Result:
         "pool",
         figures,
         rows,
-        _curves(fits, fits),
+        _curves(fits, fits).merge(_classes(fits, fits)),
         notes,
         Source(", ".join(filter(None, (fit.source.name for fit in fits)))),
     )
@@ -107,6 +109,14 @@ def _fits(given: Result | Sequence[Result]) -> list[Result]:
         isinstance(fit, Result) and fit.posterior is not None and fit.method != "compare" for fit in fits
     ):
         raise InputError("Give the results of particles.fit: one for each sample, or a list of replicates.")
+    if len({fit.method == "pool" for fit in fits}) > 1:
+        raise InputError(
+            "One of the replicates is itself a pool, and may hold the others. Give the fits alone."
+        )
+    for one, other in combinations(fits, 2):
+        if one.summary.equals(other.summary):
+            names = " and ".join(fit.source.name or "a sample" for fit in (one, other))
+            raise InputError(f"Two replicates are the same fit: {names}. Give each sample once.")
     return fits
 
 
@@ -196,13 +206,51 @@ def _curves(fits: list[Result], every: list[Result]) -> xr.Dataset:
     return xr.Dataset(arrays)
 
 
+def _share_classes(fits: list[Result]) -> bool:
+    return all("class_to" in fit.data and fit.data.class_to.equals(fits[0].data.class_to) for fit in fits)
+
+
+def _classes(fits: list[Result], every: list[Result]) -> xr.Dataset:
+    """Return the replicates' mean share in each size class, if `every` fit has the same classes.
+
+    Each end of its interval joins, in quadrature, Student's interval for their scatter and the fits' own.
+    That does not shrink with their number, since doubt about the pose is common to all.
+    """
+    from scipy.special import stdtrit
+
+    if not _share_classes(every):
+        return xr.Dataset()
+    classes = fits[0].data[["class_from", "class_to"]]
+    for name in (f"{kind}_share" for kind in KINDS):
+        middle, low, high = (
+            np.array([fit.data[name + end] for fit in fits]) for end in ("", "_low", "_high")
+        )
+        count, mean = len(fits), middle.mean(axis=0)
+        scatter = (
+            stdtrit(count - 1, INTERVAL[1]) * middle.std(axis=0, ddof=1) / np.sqrt(count) if count > 1 else 0
+        )
+        below, above = (np.hypot(end.mean(axis=0) - mean, scatter) for end in (low, high))
+        ends = np.clip([mean, mean - below, mean + above], 0, 1)
+        classes.update(with_interval(name, "size_class", ends, "1", fits[0].data[name].long_name))
+    return classes
+
+
 def _warnings(fits: list[Result]) -> list[Diagnostic]:
-    return [
+    warnings = [
         warning(said.code, f"{fit.source.name or 'One sample'}: {said}")
         for fit in fits
         for said in fit.diagnostics
         if said.level == "warning"
     ]
+    if any("class_to" in fit.data for fit in fits) and not _share_classes(fits):
+        said = (
+            "The fits do not all have the same size classes, so none are given. Fit them with one --classes."
+        )
+        warnings.append(warning("classes-differ", said))
+    if any(said.code == "no-scale" for fit in fits for said in fit.diagnostics):
+        said = "Some pictures state no scale, so lengths are in pixels. That holds only at one magnification."
+        warnings.append(warning("no-scale", said))
+    return warnings
 
 
 def _result(
