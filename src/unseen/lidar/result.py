@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from ..core import result
-from ..core.diagnostics import as_diagnostics, note
+from ..core.diagnostics import as_diagnostics, note, warning
 from ..core.display import Panel, summary_table
 from ..core.result import variable, with_interval
 from ..core.types import Floats, Ints, Mask
@@ -110,18 +110,31 @@ def assemble(
     return Result(method, _summary(data), data, as_diagnostics(notes), settings, scan.source)
 
 
-def as_video(frames: list[Result]) -> Result:
-    """Join the results of a film's frames. The summary and the diagnostics cover them all."""
-    images = [name for name, array in frames[0].data.items() if "y" in array.dims]
-    data = (
-        frames[-1].data.drop_vars(images).merge(xr.concat([frame.data[images] for frame in frames], "frame"))
+def as_video(frames: list[Result | None]) -> Result:
+    """Join the results of a film's frames, in which None stands for one with no photons.
+
+    The summary and the diagnostics cover them all.
+    """
+    lit = [frame for frame in frames if frame]
+    last = lit[-1].data
+    images = [name for name, array in last.items() if "y" in array.dims]
+    dark = xr.Dataset(
+        {
+            name: xr.full_like(last[name], np.nan if str(name).startswith(("depth", "distance")) else 0)
+            for name in images
+        }
     )
-    by_code = {said.code: said for frame in frames for said in frame.diagnostics if said.code != "surface"}
+    film = xr.concat([frame.data[images] if frame else dark for frame in frames], "frame")
+    data = last.drop_vars(images).merge(film)
+    by_code = {said.code: said for frame in lit for said in frame.diagnostics if said.code != "surface"}
+    if len(empty := np.flatnonzero(film.depth.isnull().all(["y", "x"]))):
+        said = f"No surface was found in {len(empty)} of the frames, of which frame {empty[0]} is the first."
+        by_code["no-surface"] = warning("no-surface", said)
     said = note(
         "video",
         f"Each of {len(frames)} frames was helped by the one before. The histogram is the last one's.",
     )
-    return replace(frames[0], summary=_summary(data), data=data, diagnostics=(said, *by_code.values()))
+    return replace(lit[0], summary=_summary(data), data=data, diagnostics=(said, *by_code.values()))
 
 
 def _layer(window: Window, surface: Surface) -> xr.Dataset:

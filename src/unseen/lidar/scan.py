@@ -245,7 +245,6 @@ class Scan:
             start = self.edge + self.tick * np.ceil((start - self.edge) / self.tick - 0.5)
             stop = self.edge + self.tick * np.floor((stop - self.edge) / self.tick + 0.5)
         scan = self._keeping((self.times >= start) & (self.times <= stop))
-        _check_some(len(scan.times))
         is_gated = self.is_gated or stop - start < self.period * (1 - 1e-9)
         return replace(
             scan, edge=float(start), period=float(stop - start), is_gated=is_gated, has_given_gate=True
@@ -264,7 +263,6 @@ class Scan:
         """
         is_bad = self._image("The mask", numeric("The mask", mask)) != 0
         scan = self._keeping(~is_bad.ravel()[self.pixel_of_each])
-        _check_some(len(scan.times))
         return replace(scan, bad_pixels=is_bad if self.bad_pixels is None else is_bad | self.bad_pixels)
 
     def without_pile_up(self, pulses: int | None) -> "Scan":
@@ -339,7 +337,9 @@ class Stack:
 
     def __post_init__(self) -> None:
         check_choice("along", self.along, ("wavelength", "video"))
-        object.__setattr__(self, "scans", tuple(map(checked, self.scans)))
+        object.__setattr__(self, "scans", tuple(self.scans))
+        if not all(isinstance(scan, Scan) for scan in self.scans):
+            raise InputError("A stack holds scans: lidar.read(path), or lidar.Scan.from_counts(cube).")
         if len({scan.shape for scan in self.scans}) != 1:
             raise InputError("A stack needs at least one scan, and all must have one shape.")
         edge = min(scan.edge for scan in self.scans)
@@ -354,6 +354,7 @@ def checked(scan: Scan) -> Scan:
         raise InputError("Only `reconstruct` takes a scan with four axes.")
     if not isinstance(scan, Scan):
         raise InputError("Give a Scan: lidar.read(path), or lidar.Scan.from_counts(cube).")
+    _check_some(len(scan.times))
     return scan
 
 

@@ -140,3 +140,16 @@ def test_the_simulator_draws_fog_and_echoes():
     result = lidar.reconstruct(scan, truth.irf)
     assert {"fixed-echo", "background-varies"} <= codes(result)
     assert np.mean(np.isfinite(result.data.depth) == np.isfinite(truth.depth)) > 0.95
+
+
+@pytest.mark.parametrize(("dark", "photons"), [(0, 0), (0, 2), (2, 0)])
+def test_a_dark_frame_of_a_video_is_empty_and_spoils_no_other(rng, tmp_path, dark, photons):
+    film = rng.poisson([echoes() + 0.02] * 3)
+    film[dark] = 0
+    film[dark, 0, :photons, 1] = 1
+    np.save(tmp_path / "film.npy", film)
+    result = lidar.reconstruct(lidar.read(tmp_path / "film.npy", axes="vyxt"), gate=(3, BINS))
+    assert result.data.depth[dark].isnull().all() and right(result.data.drop_isel(frame=dark)) > 0.95
+    assert [said.code for said in result.diagnostics if said.level == "warning"] == ["no-surface"]
+    result.export(tmp_path / "out")
+    result.report(tmp_path / "report.html")

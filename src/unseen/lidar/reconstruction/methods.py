@@ -56,24 +56,27 @@ def reconstruct(
     if isinstance(scan, Stack) and scan.along == "wavelength":
         whole, response, wavelengths = summed(scan, response and response.in_unit_of(scans[0].bin_width))
         scans = [whole]
-    results, found = [], None
+    scans, bands = [_gated(one, gate) for one in scans], len(response.samples) if response else 1
+    brightest = checked(max(scans, key=lambda one: one.counts.sum()))  # A film may open in the dark.
+    results: list[Result | None] = []
+    found = None
     with one_blas_thread():
+        brightest_gated = with_gates(brightest, find_echoes=True, bands=bands)
+        pulse, pulse_notes = _pulse(brightest_gated, response)
         for one in progress(scans, "Frames" * (len(scans) > 1)):
-            one = with_gates(
-                _gated(one, gate), find_echoes=True, bands=len(response.samples) if response else 1
-            )
-            if found is None:
-                pulse, pulse_notes = _pulse(one, response)
+            if not len(one.times):
+                results.append(None)
+                continue
+            one = brightest_gated if one is brightest else with_gates(one, find_echoes=True, bands=bands)
             found = find_surface(one, pulse, allow_empty=allow_empty, earlier=found)
             finished = finish(found)
             surface = _coloured(found, finished.surface, wavelengths) if wavelengths else finished.surface
             notes = pulse_notes + _findings(found, [surface], finished)
-            results.append(
-                assemble(
-                    "reconstruct", found.window, [surface], finished.background, notes, settings, finished.hot
-                )
+            result = assemble(
+                "reconstruct", found.window, [surface], finished.background, notes, settings, finished.hot
             )
-    return as_video(results) if isinstance(scan, Stack) and scan.along == "video" else results[0]
+            results.append(result)
+    return as_video(results) if isinstance(scan, Stack) and scan.along == "video" else result
 
 
 def reconstruct_layers(
@@ -106,7 +109,7 @@ def reconstruct_layers(
     """
     check_whole("layers", layers, 1, MOST_LAYERS)
     with one_blas_thread():
-        scan = with_gates(_gated(checked(scan), gate), find_echoes=False)
+        scan = with_gates(checked(_gated(checked(scan), gate)), find_echoes=False)
         pulse, notes = _pulse(scan, None if irf is None else as_irf(irf))
         scan = replace(scan, is_gated=scan.is_gated or is_cut_off(scan, pulse.width))
         found: dict[int, Found] = {}
