@@ -132,3 +132,15 @@ def test_help_lists_every_option(command, instrument):
         options = {one.name for one in arguments if one.field_info.is_keyword_only} - {"*"}
         listed = re.findall(r"^│[ *]+(--[\w-]+)", command(instrument, verb, "--help")[1], re.MULTILINE)
         assert set(listed) >= options > {"--out"}
+
+
+@pytest.mark.parametrize("words", ["particles fit", "lidar reconstruct", "ridges track"])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.czi", b"ZISRAWFILE" + bytes(22) + b"\1"), ("a.m4a", b"\0\0\0 ftypM4A "), ("a.svg", b"<svg></svg>")],
+)
+def test_a_format_that_is_not_read_is_named(command, tmp_path, words, name, content):
+    (tmp_path / name).write_bytes(content)
+    status, _, message = command(*words.split(), tmp_path / name, "--out", tmp_path / "out")
+    assert status == 2 and f"{name[1:]} file is in a format that is not read" in message
+    assert "CSV" not in message and "row" not in message

@@ -29,7 +29,7 @@ def hdf5(path, **arrays):
             )
 
 
-def becker_hickl(path):
+def becker_hickl(path, counts=CUBE):
     """Lay out a header, a description, one measurement's settings and one block, as the format has them."""
     info = b"*IDENTIFICATION\r\n  ID : SPC Setup & Data File\r\n*END\r\n"
     header, settings, block = (
@@ -41,10 +41,10 @@ def becker_hickl(path):
     header.revision, header.header_valid, header.info_length = 15, 0x5555, len(info)
     header.no_of_data_blocks = header.no_of_meas_desc_blocks = settings.tac_g = 1
     header.meas_desc_block_length = settings.nbytes
-    settings.scan_y, settings.scan_x, settings.adc_re, settings.tac_r = *CUBE.shape, 6.4e-9
-    block.block_type, block.block_length = 0x61, 2 * CUBE.size
+    settings.scan_y, settings.scan_x, settings.adc_re, settings.tac_r = *(0, 0, *counts.shape)[-3:], 6.4e-9
+    block.block_type, block.block_length = 0x61, 2 * counts.size
     path.write_bytes(
-        header.tobytes() + info + settings.tobytes() + block.tobytes() + CUBE.astype("<u2").tobytes()
+        header.tobytes() + info + settings.tobytes() + block.tobytes() + counts.astype("<u2").tobytes()
     )
 
 
@@ -192,3 +192,22 @@ def test_a_cloud_numbers_its_returns_and_states_its_frame(tmp_path):
     cloud = laspy.read(tmp_path / "a.las")
     assert (list(cloud.return_number), list(cloud.number_of_returns)) == ([2, 1, 1], [2, 1, 2])
     assert cloud.header.global_encoding.wkt and cloud.header.vlrs.get_by_id("LASF_Projection", [2112])
+
+
+@pytest.mark.parametrize("is_image", [True, False])
+def test_a_response_from_becker_and_hickl(tmp_path, is_image):
+    curve = np.round(1000 * np.exp(-0.5 * ((np.arange(64) - 20) / 2) ** 2))
+    becker_hickl(tmp_path / "a.sdt", np.tile(curve, (2, 3, 1)) if is_image else curve)
+    irf = lidar.read_irf(tmp_path / "a.sdt")
+    assert irf.spacing == pytest.approx(1e-10) and irf.samples[0] == pytest.approx(curve / curve.sum())
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ",", ";", "   "])
+@pytest.mark.parametrize("rule", [["--------", "------"], ["=" * 20], ["---", "---"]])
+def test_a_response_with_a_rule_under_its_header(tmp_path, delimiter, rule):
+    curve = np.round(1000 * np.exp(-0.5 * ((np.arange(64) - 20) / 2) ** 2))
+    rows = [["time(ns)", "counts"], rule, *([f"{n / 20}", f"{c:g}"] for n, c in enumerate(curve)), rule]
+    (tmp_path / "a.txt").write_text("\n".join(map(delimiter.join, rows)))
+    irf = lidar.read_irf(tmp_path / "a.txt")
+    assert irf.spacing * irf.unit_seconds == pytest.approx(5e-11)
+    assert irf.samples[0] == pytest.approx(curve / curve.sum())

@@ -2,6 +2,7 @@ import av
 import edfio
 import h5py
 import matio
+import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
@@ -149,3 +150,112 @@ def test_edf_signals_at_several_rates(tmp_path):
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(InputError, match="truncated"):
         ridges.read(path, channel=0)
+
+
+@pytest.mark.parametrize("suffix", ["w64", "rf64", "au", "caf", "aiff", "flac", "ogg", "opus", "mp3"])
+@pytest.mark.parametrize("share", [0.5, 0.98])
+def test_every_kind_of_sound_that_was_cut_short(tmp_path, rng, suffix, share):
+    kind = {"format": "OGG", "subtype": "OPUS"} if suffix == "opus" else {}
+    soundfile.write(path := tmp_path / f"a.{suffix}", rng.normal(0, 0.1, 50_000), 16_000, **kind)
+    assert len(ridges.read(path)) == 50_000
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(InputError, match="truncated"):
+        ridges.read(path)
+
+
+def with_guano(path, samples, rate, fields):
+    soundfile.write(path, samples, rate, "FLOAT")
+    text = f"GUANO|Version: 1.0\nNote: TE: 5\n{fields}".encode().ljust(100)
+    body = path.read_bytes()[8:] + b"guan" + len(text).to_bytes(4, "little") + text
+    path.write_bytes(b"RIFF" + len(body).to_bytes(4, "little") + body)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("fields", "rate", "levels"),
+    [
+        ("TE: 10\nSamplerate: 384000", 384_000, ["note"]),
+        ("TE:  10", 384_000, ["note"]),
+        ("TE: 1\nSamplerate: 38400", 38_400, []),
+        ("TE:", 38_400, []),
+        ("TE: 10\nSamplerate: 38400", 38_400, ["warning"]),
+    ],
+)
+def test_time_expansion_is_undone(tmp_path, fields, rate, levels):
+    recording = ridges.read(with_guano(tmp_path / "a.wav", STEREO, 38_400, fields), start=0.01)
+    assert (recording.rate, len(recording)) == (rate, 16_000 - rate // 100)
+    assert [said.level for said in recording.notes] == levels
+
+
+def test_guano_that_contradicts_the_header(tmp_path):
+    path = with_guano(tmp_path / "a.wav", STEREO, 38_400, "Samplerate: 500000")
+    with pytest.raises(InputError, match="--rate"):
+        ridges.read(path)
+    assert ridges.read(path, rate=5e5).rate == 5e5
+
+
+@pytest.mark.parametrize("options", [{"channel": 1, "start": 0.05}, {}, {"rate": 8000, "start": 1}])
+def test_raven_and_audacity_get_the_files_own_clock_and_channel(tmp_path, rng, options):
+    sound = rng.normal(0, 0.01, (48_000, 2))
+    sound[20_000:24_000, 1] += 0.5 * np.sin(2 * np.pi * np.arange(4000) / 8)
+    recording = ridges.read(with_guano(tmp_path / "a.wav", sound, 16_000, "TE: 10"), **options)
+    ridges.events(recording).export(tmp_path)
+    (row,) = pd.read_csv(tmp_path / "raven.selections.txt", sep="\t").to_dict("records")
+    assert (row["Begin Time (s)"], row["End Time (s)"]) == pytest.approx((1.25, 1.5), abs=0.04)
+    assert row["Channel"] == 2 and row["Low Freq (Hz)"] == pytest.approx(2000, abs=50)
+    assert float((tmp_path / "audacity_labels.txt").read_text().split()[0]) == row["Begin Time (s)"]
+
+
+@pytest.mark.parametrize(
+    ("name", "rate"),
+    [("fs_mHz", 2e-3), ("fs_MHz", 2e6), ("fs_mhz", 2e6), ("fs (GHz)", 2e9), ("fs [kS/s]", 2e3)],
+)
+def test_the_unit_of_a_rate(tmp_path, name, rate):
+    with_attribute(tmp_path / "a.h5", "/", name, 2)
+    assert ridges.read(tmp_path / "a.h5").rate == rate
+
+
+def test_a_rate_in_an_unknown_unit(tmp_path):
+    with_attribute(tmp_path / "a.h5", "/", "fs (per fortnight)", 2)
+    with pytest.raises(InputError, match="--rate"):
+        ridges.read(tmp_path / "a.h5")
+    assert ridges.read(tmp_path / "a.h5", rate=3).rate == 3
+
+
+@pytest.mark.parametrize("form", ["NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET", "NETCDF3_64BIT_DATA", "NETCDF4"])
+@pytest.mark.parametrize(
+    ("kind", "absent", "stated"),
+    [
+        ("i2", -9999, {"valid_range": np.int16([-2000, 2000])}),
+        ("i2", 9999, {"valid_max": np.int16(2000)}),
+        ("i2", -9999, {"valid_min": np.float32(-2)}),
+        ("f4", -9999, {"valid_min": np.float32(-2000)}),
+        ("i2", None, {}),
+        ("i4", None, {}),
+        ("f8", None, {}),
+    ],
+)
+def test_what_netcdf_marks_as_absent(tmp_path, form, kind, absent, stated):
+    with netCDF4.Dataset(tmp_path / "a.nc", "w", format=form) as file:
+        file.createDimension("n", 200)
+        variable = file.createVariable("x", kind, "n")
+        variable[:150] = (1000 * WAVE[:150]).round()
+        if absent:
+            variable[150:] = absent
+        variable.setncatts({"scale_factor": 0.001, "fs": 250} | stated)
+    recording = ridges.read(tmp_path / "a.nc")
+    assert recording.samples[:150] == pytest.approx(WAVE[:150], abs=6e-4)
+    assert (recording.missing, recording.rate) == (50, 250)
+
+
+def test_a_classic_netcdf_file_that_was_cut_short(tmp_path):
+    xr.Dataset({"x": ("n", STEREO[:, 0])}).to_netcdf(path := tmp_path / "a.nc", engine="scipy")
+    path.write_bytes(path.read_bytes()[:-800])
+    with pytest.raises(InputError, match="truncated"):
+        ridges.read(path)
+
+
+def test_plain_hdf5_has_no_default_fill(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["x"] = np.int16(32767 * np.sign(WAVE))
+    assert ridges.read(tmp_path / "a.h5").missing == 0

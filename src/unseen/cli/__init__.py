@@ -106,8 +106,9 @@ def compare(table: Path, *, json: Annotated[bool, Parameter(negative=())] = Fals
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input gets one message and exit status 2, never a traceback."""
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="replace")  # Not every console can show a µ.
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")  # Not every console can show a µ, or every file's name.
     # The libraries make millions of lasting objects, which the collector would search again and again.
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)

@@ -10,6 +10,19 @@ class InputError(ValueError):
     """The input cannot be used. The message says why, and what to do."""
 
 
+class UnknownFormatError(InputError):
+    """The file is of a kind that no reader takes."""
+
+
+@contextmanager
+def expecting(formats: str) -> Iterator[None]:
+    """Add, to the refusal of an unknown format, those that would do."""
+    try:
+        yield
+    except UnknownFormatError as error:
+        raise InputError(f"{error} Convert it to one of these: {formats}.") from error
+
+
 @contextmanager
 def about(name: object) -> Iterator[None]:
     """Make every InputError raised inside begin with the name of its input."""

@@ -16,6 +16,7 @@ from ..core.errors import InputError, parsing
 from ..core.files import readable
 from ..core.limits import check_limit
 from ..core.types import Floats
+from .containers import STREAMED, check_ogg_whole
 
 SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".w64", ".rf64", ".au", ".caf")
 BLOCK_FRAMES = 1 << 20  # A unit of cost: decoded at once.
@@ -26,6 +27,8 @@ def audio_layout(path: Path) -> tuple[int, int, float]:
     """Return the number of frames and of channels, and the rate."""
     with _opened(path) as sound:
         _check_whole(sound.extra_info)
+        if sound.format == "OGG":
+            check_ogg_whole(path)
         frames = sound.frames
         if frames == UNKNOWN_LENGTH:
             frames = sum(map(len, _blocks(sound, UNKNOWN_LENGTH)))
@@ -46,7 +49,9 @@ def read_audio(path: Path, span: slice, channels: list[int]) -> Floats:
         for block in _blocks(sound, len(samples)):
             samples[filled : filled + len(block)] = block[:, channels]
             filled += len(block)
-    return samples[:filled]
+    if filled < len(samples):
+        raise InputError("The file is truncated: it holds fewer samples than its header declares.")
+    return samples
 
 
 def write_audio(path: Path, samples: Floats, rate: int) -> None:
@@ -54,7 +59,7 @@ def write_audio(path: Path, samples: Floats, rate: int) -> None:
     import soundfile
 
     try:
-        soundfile.write(path, samples, rate, subtype="FLOAT")
+        soundfile.write(_spelled(path), samples, rate, subtype="FLOAT")
     except soundfile.LibsndfileError as error:
         raise OSError(f"{path.name} could not be written: {error}") from error
 
@@ -79,9 +84,14 @@ def _opened(path: Path) -> Iterator[Any]:
 
     with parsing("sound"):
         # Given an MP3 file that does not state its length, libsndfile guesses one, and stops there.
-        is_mp3 = soundfile.info(readable(path)).format == "MP3"
-        with Stream(_piped(path) if is_mp3 else path) as sound:
+        is_mp3 = soundfile.info(_spelled(readable(path))).format == "MP3"
+        with Stream(_piped(path) if is_mp3 else _spelled(path)) as sound:
             yield sound
+
+
+def _spelled(path: Path) -> bytes | str:
+    """Outside Windows a name is bytes, in any encoding, and soundfile would insist on the system's."""
+    return str(path) if os.name == "nt" else os.fsencode(path)
 
 
 def _piped(path: Path) -> int:
@@ -108,7 +118,8 @@ def _blocks(sound: Any, frames: int) -> Iterator[Floats]:
 
 def _check_whole(log: str) -> None:
     """libsndfile opens a file that was cut short, and mentions it only in its log."""
-    streamed = 2**31 - 2**16  # A recorder that cannot seek back declares about the largest length there is.
-    found = re.search(r"(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", log)
-    if found and int(found[2]) + 8 < int(found[1]) < streamed:
-        raise InputError(f"The file is truncated: it holds {found[2]} of its {found[1]} bytes of sound.")
+    # W64 and RF64 mention only their whole length, and have 64 bits for it.
+    found = re.search(r"(data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)", log)
+    most = UNKNOWN_LENGTH // 2 if found and found[1].lower().startswith("riff") else STREAMED
+    if found and int(found[3]) + 8 < int(found[2]) < most:
+        raise InputError(f"The file is truncated: it holds {found[3]} of its {found[2]} bytes.")

@@ -7,6 +7,7 @@ from typing import BinaryIO
 from ..core.errors import InputError
 
 STREAMED = 2**31 - 2**16  # A recorder that cannot seek back declares about the largest length there is.
+OGG_TAIL = 1 << 17  # Twice the longest page, which leaves room for a tag after it.
 ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")  # The GUID of its file properties.
 
 
@@ -33,6 +34,20 @@ def check_film_whole(path: Path) -> None:
         raise InputError(
             f"The film is truncated: it holds {size:,} of its {max(ends):,} bytes. To use the part that is "
             "there, copy it into a new file: ffmpeg -i FILM -c copy whole.mkv"
+        )
+
+
+def check_ogg_whole(path: Path) -> None:
+    """The last page must be complete, and marked as the end of the stream."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - OGG_TAIL, 0))
+        tail = file.read()
+    page = tail[tail.rfind(b"OggS\0") :]
+    segments = page[26] if len(page) > 26 else 0
+    if len(page) < 27 + segments + sum(page[27 : 27 + segments]) or not page[5] & 4:
+        raise InputError(
+            "The file is truncated: its stream has no end. To use the part that is there, copy it into a new "
+            "file: ffmpeg -i SOUND whole.flac"
         )
 
 

@@ -81,35 +81,46 @@ def ptu_strips(path: Path, channel: int, shape: tuple[int, int, int]) -> Iterato
                 yield np.bincount(inside, minlength=stop - first).reshape(-1, width, bins)
 
 
-def ptu_decays(path: Path) -> tuple[list[Variable], float]:
-    """Return each channel's histogram over the whole recording, and the bin width in seconds."""
+def ptu_decays(path: Path) -> list[Variable]:
+    """Return each channel's histogram over the whole recording."""
     with _opened(path) as file:
         records = file.decode_records()
-        decays = [
-            Variable.holding(
-                f"channel{n}", np.bincount(records["dtime"][records["channel"] == n], minlength=_bins(file))
-            )
-            for n in file.active_channels
+        times = {number: records["dtime"][records["channel"] == number] for number in file.active_channels}
+        return [
+            _channel(number, np.bincount(own, minlength=_bins(file)), file.tcspc_resolution)
+            for number, own in times.items()
         ]
-        return decays, file.tcspc_resolution
 
 
 def sdt_variables(path: Path) -> list[Variable]:
-    """Return each image in a Becker & Hickl file, with the attribute `bin_width` in seconds."""
+    """Return each image in a Becker & Hickl file."""
+    images = [(cube, width) for cube, width in _sdt_blocks(path) if cube.ndim == 3]
+    if not images:
+        raise InputError("This Becker & Hickl file holds decay curves, and no image.")
+    return [replace(_channel(number, *image), axes=("y", "x", "t")) for number, image in enumerate(images)]
+
+
+def sdt_decays(path: Path) -> list[Variable]:
+    """Return each curve that holds photons. An image's histograms are summed."""
+    curves = [
+        (curve, width)
+        for block, width in _sdt_blocks(path)
+        for curve in np.atleast_2d(block.sum(axis=(0, 1)) if block.ndim == 3 else block)
+    ]
+    return [_channel(number, curve, width) for number, (curve, width) in enumerate(curves) if curve.any()]
+
+
+def _sdt_blocks(path: Path) -> list[tuple[Ints, float]]:
+    """Return each image or set of curves, with its bin width. Each detector behind a router has its own."""
     from sdtfile import SdtFile
 
     with parsing("a Becker & Hickl file"), SdtFile(readable(path)) as file:
-        images = [
-            (cube, float(times[1] - times[0]))
+        return [
+            (part, float(times[1] - times[0]))
             for block, times in zip(file.data, file.times, strict=True)
-            if block.ndim >= 3
-            for cube in block.reshape(-1, *block.shape[-3:])  # Each detector behind a router has its own.
+            for part in block.reshape(-1, *block.shape[-3:])
         ]
-    if not images:
-        raise InputError("This Becker & Hickl file holds decay curves, and no image.")
-    return [
-        replace(
-            Variable.holding(f"channel{number}", cube), axes=("y", "x", "t"), attributes={"bin_width": width}
-        )
-        for number, (cube, width) in enumerate(images)
-    ]
+
+
+def _channel(number: int, counts: Ints, bin_width: float) -> Variable:
+    return replace(Variable.holding(f"channel{number}", counts), attributes={"bin_width": bin_width})

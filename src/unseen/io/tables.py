@@ -19,7 +19,7 @@ from ..core.types import AnyPath, Floats
 from . import totals, units
 from .clocks import is_written_time
 from .numbers import AmbiguousError, decimal_mark, is_blank, is_number, number, points_are_decimal
-from .text import read_sheets
+from .text import not_a_table, read_sheets
 
 HEAD_LINES = 2000  # The header must lie within these, and they decide the delimiter.
 DELIMITERS = ("\t", ";", "|", ",", " ")  # Rarest in ordinary text first, since the first to fit wins.
@@ -139,7 +139,7 @@ class Table:
                 if not any(words):
                     if not keep_blank:
                         continue
-                elif _is_comment(words) or words[:width] == self.names:
+                elif _is_comment(words) or _is_rule(words) or words[:width] == self.names:
                     continue
                 label = totals.label_of(words)
                 if any(words[width:]) and not label:
@@ -169,7 +169,7 @@ def read_table(
             return tables[0]
     start = "".join(sheets).strip().partition("\n")[0][:200]
     missing = f"No row names the columns {wanted}" if header else "There are no rows of numbers"
-    raise InputError(f"{missing}. The file begins: {start!r}.")
+    raise not_a_table(Path(path), f"{missing}. The file begins: {start!r}.")
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
@@ -199,7 +199,17 @@ def _split(sheet: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 def _head(sheet: str, delimiter: str) -> list[tuple[int, list[str]]]:
     """Return the first rows that hold anything, with their lines."""
     rows = islice(_split(sheet[: 2000 * HEAD_LINES], delimiter), HEAD_LINES)
-    return [(line, [cell.strip() for cell in row]) for line, row in rows if "".join(row).strip()]
+    return [
+        (line, [cell.strip() for cell in row])
+        for line, row in rows
+        if "".join(row).strip() and not _is_rule(row)
+    ]
+
+
+def _is_rule(cells: list[str]) -> bool:
+    """Tell a line drawn across a table from a row of blanks, which are one dash or two."""
+    line = " ".join(cells)
+    return bool(re.fullmatch(r"[-=_+:|;,\s]+", line) and re.search(r"[-=_]{3}", line))
 
 
 def _is_comment(cells: list[str]) -> bool:

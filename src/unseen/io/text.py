@@ -6,13 +6,15 @@ import re
 import zipfile
 from pathlib import Path
 
-from ..core.errors import InputError, parsing
+from ..core.errors import InputError, UnknownFormatError, parsing
 from ..core.files import readable
 from ..core.limits import check_limit
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+TEXTS = (".csv", ".tsv", ".tab", ".txt", ".dat", ".asc", ".log", ".arff", ".lst", ".pid", "")
 # What Windows, spreadsheets and instruments write. With every code page allowed, a lone µ is misread.
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+NO_TEXT = "This is not a text table or a workbook. Export it as CSV in UTF-8."
 # Formats that name their columns one to a line: ARFF, and FlowCam's list.
 _LISTED = {
     ",": re.compile(r"^@attribute\s+['\"]?((?<=['\"])[^'\"]+|\S+).*\n", re.IGNORECASE | re.MULTILINE),
@@ -27,13 +29,23 @@ def read_sheets(path: Path) -> list[str]:
         return _workbook(path)
     import charset_normalizer
 
+    with path.open("rb") as stream:  # No text holds such a run, in any encoding.
+        if bytes(8) in stream.read(1 << 16).rstrip(b"\0"):
+            raise not_a_table(path, NO_TEXT)
     check_limit("bytes of text", path.stat().st_size)
     decoded = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1.0).best()
     text = str(decoded).replace("\r\n", "\n").replace("\r", "\n").strip("\ufeff\x1a\0")
     if decoded is None or "\0" in text:
-        raise InputError("This is not a text table or a workbook. Export it as CSV in UTF-8.")
+        raise not_a_table(path, NO_TEXT)
     check_limit("rows", text.count("\n"))
     return [_with_header_row(text)]
+
+
+def not_a_table(path: Path, advice: str) -> InputError:
+    """Any file is tried as a table, but advice about tables helps only where its name says that it is one."""
+    if path.suffix.lower() in TEXTS + WORKBOOKS:
+        return InputError(advice)
+    return UnknownFormatError(f"This {path.suffix.lower()} file is in a format that is not read here.")
 
 
 def check_archive(path: Path, limit: str = "bytes when unpacked") -> None:
@@ -49,7 +61,7 @@ def _workbook(path: Path) -> list[str]:
     sheets = []
     with parsing("a workbook"):
         check_archive(path, "bytes of text")
-        book = CalamineWorkbook.from_path(path)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
         for name in book.sheet_names:
             text = io.StringIO()
             rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)

@@ -39,9 +39,12 @@ _SPELLINGS = {
     Unit("time", 86_400): "d day",
     Unit("angle", 1): "rad radian",
     Unit("angle", math.pi / 180): "° deg degree grad",  # Grad is German for degree.
-    Unit("frequency", 1): "hz",
-    Unit("frequency", 1e3): "khz",
-    Unit("frequency", 1e6): "mhz",
+    Unit("frequency", 1e-6): "uhz microhertz",
+    Unit("frequency", 1e-3): "mHz millihertz",
+    Unit("frequency", 1): "hz hertz 1/s sps s/s sa/s samples/s",
+    Unit("frequency", 1e3): "khz kilohertz ksps ks/s ksa/s",
+    Unit("frequency", 1e6): "mhz megahertz msps ms/s msa/s",
+    Unit("frequency", 1e9): "ghz gigahertz gsps gs/s gsa/s",
 }
 _UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
 _BRACKETED = re.compile(r"[(\[\uff08\uff3b]\s*(.*?)\s*[)\]\uff09\uff3d]")
@@ -54,8 +57,12 @@ def parse(text: str | None) -> Unit | None:
 
     >>> parse("Microns"), parse("sq. mm")
     (Unit(kind='length', size=1e-06, power=1), Unit(kind='length', size=0.001, power=2))
+    >>> parse("mHz").size, parse("MHz").size
+    (0.001, 1000000.0)
     """
-    plain = unicodedata.normalize("NFKC", text or "").strip().lower().replace("\u03bc", "u")
+    spelled = unicodedata.normalize("NFKC", text or "").strip()
+    # Case is ignored, as files do, except where it alone tells two units in use apart.
+    plain = spelled if spelled == "mHz" else spelled.lower().replace("\u03bc", "u")
     word = side_of(plain)
     unit = _UNITS.get(word) or (_UNITS.get(word.removesuffix("s")) if len(word) > 3 else None)
     return unit and unit._replace(power=1 if word == plain else 2)

@@ -79,10 +79,12 @@ def _write_events(folder: Path, data: xr.Dataset) -> None:
         table = data[names].to_dataframe().reset_index(drop=dimension == "point")
         titles = {n: f"{n} ({data[n].units})" for n in names if data[n].units != "1"}
         write_table(folder / f"{name}.csv", table.rename(columns=titles))
-    # Both programs count time from the start of the sound file.
-    start, stop = (data[end].values - float(data.frame[0]) for end in ("start", "stop"))
-    low, high, numbers = data.frequency_min.values, data.frequency_max.values, data.event.values
-    selections = {"Selection": numbers, "View": "Spectrogram 1", "Channel": 1, "Begin Time (s)": start}
+    # Both programs count time from the start of the sound file, at the rate in its header.
+    origin, expansion = float(data.get("file_origin", 0)), float(data.get("file_expansion", 1))
+    start, stop = (expansion * (data[end].values - origin).clip(0) for end in ("start", "stop"))
+    low, high = (data[end].values / expansion for end in ("frequency_min", "frequency_max"))
+    numbers, channel = data.event.values, 1 + np.asarray(data.get("channel", 0))
+    selections = {"Selection": numbers, "View": "Spectrogram 1", "Channel": channel, "Begin Time (s)": start}
     selections |= {"End Time (s)": stop, "Low Freq (Hz)": low, "High Freq (Hz)": high, "Annotation": "call"}
     pd.DataFrame(selections).to_csv(
         folder / "raven.selections.txt", sep="\t", index=False, float_format="%.6f"

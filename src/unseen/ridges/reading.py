@@ -7,17 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from ..core.diagnostics import note
-from ..core.errors import InputError, about, check_positive
+from ..core.errors import InputError, about, check_positive, expecting
 from ..core.files import Source
 from ..core.limits import check_limit
 from ..core.types import AnyPath, Floats, Samples
-from ..io import arrays, audio, biosignals, clocks, units
+from ..io import arrays, audio, biosignals, clocks, guano, units
 from ..io.arrays import Variable
 from ..io.numbers import is_number
 from ..io.tables import Cells, key_of, read_table
-from .recording import FEWEST, Recording
+from .recording import FEWEST, InFile, Recording
 
 RATE_NAMES = ("fs", "sr", "srate", "sfreq", "rate", "samplerate", "samplingrate", "samplingfrequency")
+FORMATS = "sound (WAV, FLAC, Ogg, MP3, AIFF), EDF, BDF, NumPy, MATLAB, HDF5, netCDF, or a table of samples"
 Channels = int | str | list[int | str] | None
 
 
@@ -30,6 +31,7 @@ class Contents:
     start: float = 0.0
     names: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    channels: list[int] = field(default_factory=list)  # Those that were chosen.
 
 
 def read(
@@ -60,19 +62,22 @@ def read(
     """
     path = Path(path)
     suffix = path.suffix.lower()
-    with about(path.name):
+    with about(path.name), expecting(FORMATS):
         check_positive(rate=rate)
+        header_rate = None
         if suffix in audio.SUFFIXES:
-            length, count, own_rate = audio.audio_layout(path)
-            span = _span(length, rate or own_rate, 0.0, start, stop)
-            found = Contents(audio.read_audio(path, span, _places(channel, count, [])), own_rate)
+            length, count, header_rate = audio.audio_layout(path)
+            own_rate, notes = (header_rate, []) if rate else guano.true_rate(path, header_rate)
+            span, places = _span(length, rate or own_rate, 0.0, start, stop), _places(channel, count, [])
+            found = Contents(audio.read_audio(path, span, places), own_rate, notes=[*notes], channels=places)
         else:
             if suffix in biosignals.SUFFIXES:
                 found = _biosignals(path, channel)
             else:
                 found = _array(path, variable, rate) if suffix in arrays.SUFFIXES else _table(path, rate)
                 if channel is not None:
-                    found.samples = found.samples[:, _places(channel, found.samples.shape[1], found.names)]
+                    found.channels = _places(channel, found.samples.shape[1], found.names)
+                    found.samples = found.samples[:, found.channels]
             span = _span(len(found.samples), rate or found.rate or 1.0, found.start, start, stop)
             found.samples = found.samples[span]
         if channel is not None:
@@ -91,6 +96,9 @@ def read(
             start=found.start + span.start / (rate or 1.0),
             notes=tuple(found.notes),
             source=Source.of(path),
+            in_file=InFile(
+                found.start, rate / header_rate if rate and header_rate else 1.0, tuple(found.channels)
+            ),
         )
 
 
@@ -123,14 +131,15 @@ def _places(channel: Channels, count: int, names: list[str]) -> list[int]:
 
 def _biosignals(path: Path, channel: Channels) -> Contents:
     signals = biosignals.list_signals(path)
-    chosen = [signals[place] for place in _places(channel, len(signals), [one.name for one in signals])]
+    places = _places(channel, len(signals), [one.name for one in signals])
+    chosen = [signals[place] for place in places]
     if len(rates := {signal.attributes["rate"] for signal in chosen}) != 1:
         listed = ", ".join(f"{signal.name} at {signal.attributes['rate']:g} Hz" for signal in chosen)
         raise InputError(
             f"The signals do not share one rate: {listed or 'there are none'}. Choose with --channel."
         )
     check_limit("samples", sum(signal.size for signal in chosen))
-    return Contents(np.column_stack([signal.read() for signal in chosen]), rates.pop())
+    return Contents(np.column_stack([signal.read() for signal in chosen]), rates.pop(), channels=places)
 
 
 def _array(path: Path, name: str | None, rate: float | None) -> Contents:
@@ -148,10 +157,12 @@ def _array(path: Path, name: str | None, rate: float | None) -> Contents:
     if len(variables) > 1:
         found.notes.append(note("variable", f"Read the variable {chosen.name}."))
     stated = _stated_rates(chosen, variables)
+    if np.isnan(list(stated.values())).any() and not rate:
+        raise InputError(f"The unit of {', '.join(stated)} is not known. Give the rate in hertz with --rate.")
     if len(set(stated.values())) > 1 and not rate:
         listed = ", ".join(f"{source} is {value:g}" for source, value in stated.items())
         raise InputError(f"Several numbers could be the rate: {listed}. Give it with --rate.")
-    if len(set(stated.values())) == 1:
+    if len(set(stated.values())) == 1 and np.isfinite(sum(stated.values())):
         source, found.rate = stated.popitem()
         found.notes.append(note("rate", f"The rate is {source}."))
     elif times:
@@ -193,7 +204,9 @@ def _stated_rates(signal: Variable, variables: list[Variable]) -> dict[str, floa
     """Return the rates that the signal's attributes give, or else the scalars nearest to it."""
 
     def in_hertz(name: str, value: float, unit: str | None = None) -> float:
-        return value * (units.size_of(unit or units.split(name)[1], "frequency") or 1)
+        own = units.split(name)[1]
+        # A variable's `units` may be those of its whole group, such as volts.
+        return value * (units.size_of(unit, "frequency") or units.size_of(own or "Hz", "frequency") or np.nan)
 
     scalars = [v for v in variables if v.size == 1 and not v.ragged and key_of(v.own_name) in RATE_NAMES]
     return {

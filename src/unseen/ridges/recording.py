@@ -1,6 +1,7 @@
 """The measurement: samples at an even rate."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +18,14 @@ MOST_CHANNELS = 64
 Band = tuple[float, float]
 
 
+class InFile(NamedTuple):
+    """How a sound editor sees the file that a recording came from."""
+
+    origin: float = 0.0  # The time of the file's first sample.
+    expansion: float = 1.0  # The true rate over the one in its header.
+    channels: tuple[int, ...] = ()  # Those that were read, if not all.
+
+
 @dataclass(init=False, eq=False, repr=False)
 class Recording:
     """A signal, real or complex, at any scale.
@@ -31,6 +40,8 @@ class Recording:
         The time of the first sample.
     notes
         What was assumed on the way here. Results repeat these.
+    source, in_file
+        Set by `read`: the file's name and hash, and where in it the samples lie.
     """
 
     samples: Samples
@@ -39,6 +50,7 @@ class Recording:
     missing: int
     notes: tuple[str, ...]
     source: Source
+    in_file: InFile
 
     def __init__(
         self,
@@ -48,6 +60,7 @@ class Recording:
         start: float = 0.0,
         notes: tuple[str, ...] = (),
         source: Source | None = None,
+        in_file: InFile | None = None,
     ) -> None:
         check_positive(rate=rate)
         samples = numeric("samples", samples, allow_complex=True)
@@ -75,6 +88,7 @@ class Recording:
             raise InputError(f"Only {samples.size - self.missing} samples are numbers, and the rest are NaN.")
         self.rate = None if rate is None else float(rate)
         self.start, self.notes, self.source = float(start), notes, source or Source()
+        self.in_file = in_file or InFile()
 
     def __len__(self) -> int:
         return len(self.samples)

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from ...core.errors import parsing
+from ...core.errors import UnknownFormatError, parsing
 from ...core.files import readable
-from .hdf5 import classic_netcdf_variables, hdf5_variables
+from .hdf5 import hdf5_variables
 from .matlab import matlab_variables
+from .netcdf import classic_netcdf_variables
 from .npy import npy_variables, npz_variables
 from .variables import Variable, choose
 
@@ -19,12 +20,16 @@ _BY_FIRST_BYTES = {
     b"CDF": classic_netcdf_variables,
     b"\x89HDF": hdf5_variables,
 }
+# These share their names' endings with formats that we read.
+_NOT_READ = {b"\x0e\x03\x13\x01": "HDF4", b"\xcd\xf3\0\1": "NASA's CDF", b"\xcd\xf2\x60\2": "NASA's CDF"}
 
 
 def list_variables(path: Path) -> list[Variable]:
     """Return the arrays that a file holds. Its first bytes tell its format, whatever its name says."""
     with readable(path).open("rb") as stream:
         start = stream.read(8)
+    if other := _NOT_READ.get(start[:4]):
+        raise UnknownFormatError(f"This is {other}, a format that is not read here.")
     # MATLAB 4 has no mark, and HDF5's may come after a block of the user's.
     unmarked = matlab_variables if path.suffix.lower() == ".mat" else hdf5_variables
     lister = next((lister for mark, lister in _BY_FIRST_BYTES.items() if start.startswith(mark)), unmarked)

@@ -1,19 +1,17 @@
-"""HDF5 and netCDF files, unpacked as the CF conventions say."""
+"""HDF5 files, and so those of netCDF-4."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from .npy import fields_of
-from .variables import NUMBERS_AND_TIMES, Variable
+from .packing import unpacked
+from .variables import Variable
 
-PACKING = ("scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned")
-UNWRITTEN = 9.969209968386869e36  # What netCDF leaves in a float that was never written.
 BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable"  # How such a dataset's NAME begins.
 
 
@@ -40,25 +38,13 @@ def hdf5_variables(path: Path) -> Iterator[Variable]:
                 yield replace(variable, axes=axes, attributes=attributes)
 
 
-def classic_netcdf_variables(path: Path) -> Iterator[Variable]:
-    def load(name: str) -> Any:
-        with xr.open_dataset(path, engine="scipy", decode_cf=False) as file:
-            return _unpacked(file[name].values, file[name].attrs)
-
-    with xr.open_dataset(path, engine="scipy", decode_cf=False) as file:
-        for name, array in file.variables.items():
-            if array.dtype.kind in NUMBERS_AND_TIMES:
-                described = Variable(str(name), array.shape, array.dtype.itemsize, partial(load, str(name)))
-                yield replace(
-                    described, axes=tuple(map(str, array.dims)), attributes=file.attrs | array.attrs
-                )
-
-
 def _load_hdf5(path: Path, name: str) -> Any:
     import h5py
 
     with h5py.File(path, "r") as file:
-        return _unpacked(np.asarray(file[name][()]), _own_attributes(file[name]))
+        node = file[name]
+        is_netcdf = "_NCProperties" in file.attrs or "_Netcdf4Dimid" in node.attrs
+        return unpacked(np.asarray(node[()]), _own_attributes(node), is_netcdf=is_netcdf)
 
 
 def _attributes(node: Any) -> dict[str, Any]:
@@ -73,13 +59,3 @@ def _own_attributes(node: Any) -> dict[str, Any]:
             value = value.flat[0]
         attributes[name] = value.decode(errors="replace") if isinstance(value, bytes) else value
     return attributes
-
-
-def _unpacked(stored: Any, attributes: Mapping[str, Any]) -> Any:
-    """Apply the scale and offset, and make fill values NaN."""
-    if stored.dtype.kind == "f" and np.any(unwritten := stored == np.float32(UNWRITTEN)):
-        stored = np.where(unwritten, np.nan, stored)
-    if not (packing := {name: attributes[name] for name in PACKING if name in attributes}):
-        return stored
-    packed = xr.Variable([f"axis{axis}" for axis in range(stored.ndim)], stored, packing)
-    return xr.decode_cf(xr.Dataset({"values": packed}))["values"].values

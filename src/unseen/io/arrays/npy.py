@@ -9,13 +9,16 @@ from typing import IO, Any
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.files import legible
 from ..text import check_archive
 from .variables import NUMBERS_AND_TIMES, Variable
 
 
 def npy_variables(path: Path) -> Iterator[Variable]:
     with path.open("rb") as stream:
-        yield from _described(path.stem, stream, partial(np.load, path, mmap_mode="r", allow_pickle=False))
+        yield from _described(
+            legible(path.stem), stream, partial(np.load, path, mmap_mode="r", allow_pickle=False)
+        )
 
 
 def npz_variables(path: Path) -> Iterator[Variable]:

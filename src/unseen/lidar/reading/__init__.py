@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.arrays import numeric
 from ...core.diagnostics import note
-from ...core.errors import InputError, about, check_choice
+from ...core.errors import InputError, about, check_choice, expecting
 from ...core.files import Source
 from ...core.limits import check_limit
 from ...core.types import AnyPath, Floats
@@ -25,6 +25,7 @@ from .responses import read_irf
 
 __all__ = ["read", "read_irf"]
 
+FORMATS = "NumPy, MATLAB, HDF5, netCDF, PicoQuant .ptu, Becker & Hickl .sdt, or a table of photons"
 ORDERS = ["".join(order) for order in permutations("yxt")]
 # Frames of arrival times, a single line, and a fourth axis of wavelengths or of video.
 OTHER_ORDERS = ["".join(order) for axes in ("yxf", "xt", "yxtw", "yxtv") for order in permutations(axes)]
@@ -74,7 +75,7 @@ def read(
         A file with a mask that is not zero at faulty pixels.
     """
     path = Path(path)
-    with about(path.name):
+    with about(path.name), expecting(FORMATS):
         if axes is not None and axes not in ORDERS + OTHER_ORDERS:
             raise InputError(f"axes is {axes!r}; write it as yxt, tyx, fyx, xt, yxwt or vyxt, in any order.")
         found: Scan | Stack
@@ -180,7 +181,14 @@ def _variable(chosen: arrays.Variable, axes: str | None) -> Scan | Stack:
         return _frames(cube)
     from_counts = partial(Scan.from_counts, bin_width=chosen.attributes.get("bin_width"))
     along = [meaning for axis, meaning in FOURTH_AXES.items() if axis in axes]
-    return Stack(tuple(map(from_counts, cube)), *along) if along else from_counts(cube)
+    if not along:
+        return from_counts(cube)
+    lit = {place: from_counts(part) for place, part in enumerate(cube) if part.any()} or {
+        0: from_counts(cube[0])
+    }
+    none = np.zeros(0, int)
+    dark = next(iter(lit.values())).with_photons(none, none.astype(float), none)
+    return Stack(tuple(lit.get(place, dark) for place in range(len(cube))), *along)
 
 
 def _frames(times: Floats) -> Scan:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.arrays import numeric
-from ...core.errors import about, parsing
+from ...core.errors import about, expecting, parsing
 from ...core.files import readable
 from ...core.types import AnyPath, Floats
 from ...io import arrays
@@ -15,7 +15,7 @@ from ...io.tables import read_table
 def read_map(path: AnyPath) -> Floats:
     """Read the only matrix in an array file, a table of numbers, or a PNG such as results export."""
     path = Path(path)
-    with about(path.name):
+    with about(path.name), expecting("PNG, NumPy, MATLAB, HDF5, netCDF, or a table"):
         if path.suffix.lower() == ".png":
             from PIL import Image
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import InputError, about, check_positive
+from ...core.errors import InputError, about, check_positive, expecting
 from ...core.types import AnyPath, Floats
 from ...io import arrays, clocks, photons, units
 from ...io.tables import read_table
@@ -13,7 +13,7 @@ from ..irf import Irf, as_irf
 
 
 def read_irf(path: AnyPath, *, variable: str | None = None, bin_width: float | None = None) -> Irf:
-    """Read an impulse response from an array, a table or a PicoQuant .ptu.
+    """Read an impulse response from an array, a table, a PicoQuant .ptu or a Becker & Hickl .sdt.
 
     The bands lie along the shorter axis. There is one sample for each unit of the scan's time, unless a
     first column gives times with their unit, as `time (ns)` does, or `bin_width` gives their step in seconds.
@@ -28,14 +28,11 @@ def read_irf(path: AnyPath, *, variable: str | None = None, bin_width: float | N
 
 
 def _read(path: Path, variable: str | None) -> Irf:
-    with about(path.name):
-        if path.suffix.lower() == ".ptu":
-            decays, width = photons.ptu_decays(path)
-            return replace(
-                as_irf(arrays.choose(decays, decays, variable, "a response").read()),
-                spacing=width,
-                unit_seconds=1.0,
-            )
+    with about(path.name), expecting("NumPy, MATLAB, HDF5, netCDF, .ptu, .sdt, or a table"):
+        if read_decays := {".ptu": photons.ptu_decays, ".sdt": photons.sdt_decays}.get(path.suffix.lower()):
+            decays = read_decays(path)
+            chosen = arrays.choose(decays, decays, variable, "a response")
+            return replace(as_irf(chosen.read()), spacing=chosen.attributes["bin_width"], unit_seconds=1.0)
         if path.suffix.lower() not in arrays.SUFFIXES:
             table = read_table(path)
             places = sorted(table.numeric_columns(), key=lambda i: not clocks.names_time(table.names[i]))

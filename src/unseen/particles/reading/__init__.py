@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import InputError, about, check_positive
+from ...core.errors import InputError, about, check_positive, expecting
 from ...core.files import Source
 from ...core.types import AnyPath
 from ...io.images import holds_images
 from ..outlines import Outlines
 from .pictures import from_pictures
 from .tables import from_table
+
+FORMATS = "TIFF, PNG, JPEG, BMP, GIF, WebP, PGM, Gatan, a film (MP4, MOV, AVI, MKV), or a table of outlines"
 
 
 def read(
@@ -63,7 +65,7 @@ def read(
         "size_range": size_range,
         "depth": depth,
     }
-    with about(Path(path).name):
+    with about(Path(path).name), expecting(FORMATS):
         check_positive(scale=scale)
         if holds_images(path):
             if major is not None or minor is not None:

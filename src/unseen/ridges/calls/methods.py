@@ -12,6 +12,7 @@ from ..recording import Band, Recording, checked
 from ..result import Result, completed, window_note
 from ..timefreq.baseband import Baseband, check_not_silent, to_baseband
 from ..timefreq.windows import given_spread
+from .channels import loudest_channels
 from .joining import joined
 from .regions import Listener, Sound
 
@@ -47,6 +48,10 @@ def events(recording: Recording, *, band: Band | None = None, window: float | No
         blocks = spans(len(listener.centres), max(2 * CELLS // listener.bins, 1000))
         sounds = [sound for found in in_threads(listener.sounds, blocks, "Listening") for sound in found]
     data = _table(joined(sounds, listener.spread), listener, recording)
+    in_file = recording.in_file
+    data["channel"] = variable("event", loudest_channels(data, recording), "1", "loudest channel, from 0")
+    data["file_origin"] = variable((), in_file.origin, recording.units[0], "time of the file's first sample")
+    data["file_expansion"] = variable((), in_file.expansion, "1", "true rate over that in the file's header")
     (seconds, hertz), none = recording.units, (np.nan, np.nan)
     rows: dict[str, tuple[object, ...]] = {"events": (data.sizes["event"], *none, "1", "how many calls")}
     for name, unit in [("duration", seconds), ("frequency_peak", hertz), ("snr", "dB")] * bool(sounds):
