@@ -28,9 +28,9 @@ figures: $(VENV)/.peers
 
 weights: $(VENV)/.training
 	mkdir -p build
-	$(VENV)/bin/python training/particles.py build/particles.pt
+	$(VENV)/bin/python -m training.particles build/particles.pt
 	cp build/particles.onnx src/unseen/particles/imaging/network.onnx
-	$(VENV)/bin/python training/confidence.py
+	$(VENV)/bin/python -m training.confidence
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -1,6 +1,6 @@
 """Fit the coefficients that turn a region's signs into the probability that it is one whole particle.
 
-python training/confidence.py
+python -m training.confidence
 
 It runs the shipped network on drawings that it never saw, at every magnification, and prints the
 COEFFICIENTS of src/unseen/particles/imaging/regions.py.
@@ -12,7 +12,8 @@ from scipy.special import expit
 from unseen.particles.imaging.frames import halved
 from unseen.particles.imaging.network import as_planes, predict
 from unseen.particles.imaging.regions import parted, signs
-from unseen.particles.imaging.rendering import draw
+
+from .rendering import draw
 
 SEEDS = range(500_000, 500_400)
 MATCH = 0.55, 0.8  # Between these intersections over union, a region goes from wrong to right.

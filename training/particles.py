@@ -1,6 +1,6 @@
 """Train the network that finds particles, on pictures drawn as it goes. It sees no real picture.
 
-python training/particles.py CHECKPOINT
+python -m training.particles CHECKPOINT
 
 The weights are written beside the checkpoint. They ship as src/unseen/particles/imaging/network.onnx.
 """
@@ -12,12 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from fitting import Convolution, train, write_onnx
 from torch import nn
 from torch.nn import functional
 
 from unseen.particles.imaging.network import as_planes, depth_of
-from unseen.particles.imaging.rendering import draw
+
+from .fitting import Convolution, train, write_onnx
+from .rendering import draw
 
 STEPS = 20_000
 PLAIN_STEPS = 3000  # Then come these, more gently, with every fourth drawing a plain one.

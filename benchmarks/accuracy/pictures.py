@@ -7,8 +7,8 @@ from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 from skimage import measure, morphology, segmentation
 
+from training.rendering import draw
 from unseen import particles
-from unseen.particles.imaging.rendering import draw
 
 from .harness import Figure, percent, slow
 from .public import public

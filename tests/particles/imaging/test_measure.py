@@ -8,10 +8,10 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
 import unseen
+from training.rendering import draw
 from unseen import particles
 from unseen.core.errors import InputError
 from unseen.particles.imaging import measure
-from unseen.particles.imaging.rendering import draw
 
 SHAPE = (200, 300)
 ROWS, COLUMNS = np.indices(SHAPE)

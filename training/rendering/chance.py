@@ -6,7 +6,7 @@ import numpy as np
 import scipy.fft
 from scipy import ndimage
 
-from ....core.types import Floats
+from unseen.core.types import Floats
 
 TILE = 512  # Pixels. Textures repeat after this.
 

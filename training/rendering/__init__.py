@@ -9,7 +9,8 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from ....core.types import Floats, Ints, Samples
+from unseen.core.types import Floats, Ints, Samples
+
 from .captions import annotated
 from .chance import Chance
 from .looks import LOOKS

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from ....core.types import Floats, Ints
+from unseen.core.types import Floats, Ints
+
 from .chance import Chance
 from .scenes import Scene
 from .surfaces import PROFILE_POINTS, Surfaces, rasterise

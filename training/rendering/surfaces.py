@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....core.kernels import kernel
-from ....core.types import Floats, Ints, Samples
+from unseen.core.kernels import kernel
+from unseen.core.types import Floats, Ints, Samples
+
 from .scenes import Scene
 
 PROFILE_POINTS = 33

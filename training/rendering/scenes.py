@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....core.kernels import kernel
-from ....core.types import Floats, Samples
+from unseen.core.kernels import kernel
+from unseen.core.types import Floats, Samples
+
 from .chance import Chance
 
 CORNERS = 32  # Of each outline.

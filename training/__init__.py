@@ -1,0 +1,1 @@
+"""The trainers of the networks, and the simulators that only they need. None of this is in the wheel."""
