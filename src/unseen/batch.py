@@ -4,6 +4,7 @@ import hashlib
 import json
 import multiprocessing
 import os
+import re
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -32,7 +33,7 @@ from .report import batch_page
 __all__ = ["Analysis", "Extra", "Processes", "run", "run_one"]
 
 RESULT, REPORT, SUMMARY, OVERVIEW = "result.nc", "report.html", "summary.csv", "summary.html"
-MARKS = {SUMMARY: b"input,folder,status", OVERVIEW: b'name="generator" content="unseen"'}
+MARKS = {SUMMARY: rb"input\W+folder\W+status", OVERVIEW: b'name="generator" content="unseen"'}
 
 
 @dataclass(frozen=True)
@@ -97,12 +98,11 @@ def _run_one(analysis: Analysis, path: Path, out: Path, overwrite: bool, inputs:
     result = analysis(path)
 
     def admit(names: list[str]) -> list[str]:
-        # Another run may have written here in the meantime.
-        owned = {RESULT, *json.loads(_earlier(path, out, overwrite).get("files", "[]"))}
+        _earlier(path, out, overwrite)  # Another run may have written here in the meantime.
+        owned = exports_of(out)
         check_free([out / name for name in names], overwrite=True, inputs=inputs)
-        check_free([out / name for name in names if name not in owned], overwrite)
-        # The earlier run may have had more modes or layers.
-        return [file.name for file in out.iterdir() if file.name in owned and not is_among(file, inputs)]
+        check_free([out / name for name in names if name not in (RESULT, *owned)], overwrite)
+        return [name for name in owned if not is_among(out / name, inputs)]  # It may have had more modes.
 
     with staging(out, admit) as scratch:
         result.write_exports(scratch)
@@ -184,6 +184,15 @@ def run(
     return table
 
 
+def exports_of(out: Path) -> list[str]:
+    """Return the files in a folder that were written with the result there."""
+    try:
+        listed = json.loads(storage.read_record(out / RESULT).get("files", "[]"))
+    except InputError:
+        return []
+    return [file.name for file in out.iterdir() if file.name in listed]
+
+
 def members(out: Path) -> dict[Path, bool] | None:
     """Return the folders of the last batch that ran into `out`, and whether each one's job succeeded.
 
@@ -192,13 +201,22 @@ def members(out: Path) -> dict[Path, bool] | None:
     if not _is_ours(out / SUMMARY):
         return None
     with about(out / SUMMARY), parsing("a batch's summary"):
-        table = pd.read_csv(out / SUMMARY, dtype=str, keep_default_na=False)
+        # A spreadsheet may have saved it again, with other delimiters or more rows.
+        table = pd.read_csv(
+            out / SUMMARY,
+            sep=None,
+            engine="python",
+            dtype=str,
+            keep_default_na=False,
+            encoding_errors="replace",
+        )
+        table = table[table.status.isin(["done", "skipped", "failed"])]
     folders = {inert(folder.name): folder for folder in out.iterdir()}
     return {folders.get(row.folder, out / row.folder): row.status != "failed" for row in table.itertuples()}
 
 
 def _is_ours(summary: Path) -> bool:
-    return summary.is_file() and MARKS[summary.name] in summary.read_bytes()[:500]
+    return summary.is_file() and bool(re.search(MARKS[summary.name], summary.read_bytes()[:500]))
 
 
 def _headline(table: pd.DataFrame, out: Path) -> str:
@@ -281,6 +299,7 @@ def _job(analysis: Analysis, path: Path, out: Path, overwrite: bool, inputs: lis
     finished = (
         earlier.get("job") == analysis.fingerprint()
         and earlier["input_sha256"] == Source.of(path).digest
+        and "ome-series" not in earlier["diagnostic_codes"]  # The hash covers only one of its files.
         and all((out / name).exists() for name in json.loads(earlier["files"]))
     )
     if not finished:

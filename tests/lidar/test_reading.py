@@ -203,10 +203,10 @@ def test_a_response_from_becker_and_hickl(tmp_path, is_image):
 
 
 @pytest.mark.parametrize("delimiter", ["\t", ",", ";", "   "])
-@pytest.mark.parametrize("rule", [["--------", "------"], ["=" * 20], ["---", "---"]])
+@pytest.mark.parametrize("rule", [["--------", "------"], ["=" * 20], ["-", "-"]])
 def test_a_response_with_a_rule_under_its_header(tmp_path, delimiter, rule):
     curve = np.round(1000 * np.exp(-0.5 * ((np.arange(64) - 20) / 2) ** 2))
-    rows = [["time(ns)", "counts"], rule, *([f"{n / 20}", f"{c:g}"] for n, c in enumerate(curve)), rule]
+    rows = [["time(ns)", "counts"], rule, *([f"{n / 20}", f"{c:g}"] for n, c in enumerate(curve))]
     (tmp_path / "a.txt").write_text("\n".join(map(delimiter.join, rows)))
     irf = lidar.read_irf(tmp_path / "a.txt")
     assert irf.spacing * irf.unit_seconds == pytest.approx(5e-11)

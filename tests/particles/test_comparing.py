@@ -93,6 +93,8 @@ def test_a_batch_stands_for_its_last_inputs_alone(command, tmp_path):
     for inputs in (tables, tables[:2]):
         command("particles", "fit", *inputs, "--out", out)
     assert [pooled(into) for into in (out / "pool", out, tmp_path / "p")] == ["-a.csv, 001.csv"] * 3
+    (out / "summary.csv").write_bytes((out / "summary.csv").read_bytes().replace(b",", b";") + b"Mean;;;;1\n")
+    assert pooled(tmp_path / "p") == "-a.csv, 001.csv"
     tables[1].write_text("spoiled")
     command("particles", "fit", *tables, "--out", out)
     assert "these failed: 001" in pooled(tmp_path / "p")

@@ -175,7 +175,7 @@ def with_guano(path, samples, rate, fields):
     ("fields", "rate", "levels"),
     [
         ("TE: 10\nSamplerate: 384000", 384_000, ["note"]),
-        ("TE:  10", 384_000, ["note"]),
+        ("TE:\t10", 384_000, ["note"]),
         ("TE: 1\nSamplerate: 38400", 38_400, []),
         ("TE:", 38_400, []),
         ("TE: 10\nSamplerate: 38400", 38_400, ["warning"]),
@@ -230,6 +230,10 @@ def test_a_rate_in_an_unknown_unit(tmp_path):
         ("i2", 9999, {"valid_max": np.int16(2000)}),
         ("i2", -9999, {"valid_min": np.float32(-2)}),
         ("f4", -9999, {"valid_min": np.float32(-2000)}),
+        ("i2", 9999, {"valid_range": np.float32([-2000, 2000])}),
+        ("i2", 9999, {"valid_range": "-2000, 2000"}),
+        ("i2", -999, {"missing_value": "-999"}),
+        ("f4", 1e20, {"missing_value": 1e20}),
         ("i2", None, {}),
         ("i4", None, {}),
         ("f8", None, {}),
@@ -259,3 +263,23 @@ def test_plain_hdf5_has_no_default_fill(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file["x"] = np.int16(32767 * np.sign(WAVE))
     assert ridges.read(tmp_path / "a.h5").missing == 0
+
+
+@pytest.mark.parametrize("suffix", ["ogg", "mp3"])
+def test_recordings_joined_end_to_end(tmp_path, suffix):
+    for name in "ab":
+        soundfile.write(tmp_path / f"{name}.{suffix}", STEREO, 16_000)
+    (path := tmp_path / f"c.{suffix}").write_bytes(
+        b"".join(f.read_bytes() for f in sorted(tmp_path.iterdir()))
+    )
+    with pytest.raises(InputError, match="several recordings"):
+        ridges.read(path)
+
+
+@pytest.mark.parametrize("declared", [0, 20_000])
+def test_a_wav_that_was_never_closed(tmp_path, declared):
+    soundfile.write(path := tmp_path / "a.wav", STEREO, 16_000)
+    head, _, samples = path.read_bytes().partition(b"data")
+    path.write_bytes(head + b"data" + declared.to_bytes(4, "little") + samples[4:])
+    with pytest.raises(InputError, match="not closed"):
+        ridges.read(path)

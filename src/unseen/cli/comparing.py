@@ -86,7 +86,12 @@ def _stored(path: Path) -> list[Path]:
 def _fits(path: Path) -> list[Any]:
     from .. import load, particles
 
-    return [load(file) for file in _stored(path)] or [particles.fit(particles.read(path))]
+    files = _stored(path)
+    if absent := [file for file in files if not file.exists()]:
+        raise InputError(f"{absent[0]} is not there.")
+    if others := [file.parent.name for file in sorted(path.glob("*/result.nc")) if file not in files]:
+        say(f"Left out of {path}, as no fits of its last batch: {', '.join(others)}.")
+    return [load(file) for file in files] or [particles.fit(particles.read(path))]
 
 
 def _write(result: "Result", inputs: list[Path], out: Path, as_json: bool, overwrite: bool) -> None:

@@ -98,7 +98,8 @@ def writing(out: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> Iterator
     """Give a folder to write into. Its files reach `out` together, and replace nothing unasked."""
     import filecmp
 
-    from ..core.outputs import check_free, staging
+    from ..batch import RESULT, exports_of
+    from ..core.outputs import check_free, is_among, staging
 
     files: list[Path] = []
 
@@ -108,7 +109,9 @@ def writing(out: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> Iterator
             file for file in files if file.exists() and not filecmp.cmp(file, scratch / file.name, False)
         ]
         check_free(others, overwrite, inputs)
-        return []
+        # A result that is replaced takes its exports with it.
+        owned = exports_of(out) if RESULT in names else []
+        return [name for name in owned if not is_among(out / name, inputs)]
 
     with staging(out, admit) as scratch:
         yield scratch

@@ -16,9 +16,10 @@ from ..core.errors import InputError, parsing
 from ..core.files import readable
 from ..core.limits import check_limit
 from ..core.types import Floats
-from .containers import STREAMED, check_ogg_whole
+from .containers import STREAMED, check_sound_whole, skip_id3
 
-SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".w64", ".rf64", ".au", ".caf")
+UNCOMPRESSED = (".wav", ".bwf", ".w64", ".rf64", ".aif", ".aiff", ".aifc", ".au", ".caf")
+SUFFIXES = (*UNCOMPRESSED, ".flac", ".ogg", ".oga", ".opus", ".mp3")
 BLOCK_FRAMES = 1 << 20  # A unit of cost: decoded at once.
 UNKNOWN_LENGTH = 2**63 - 1  # What libsndfile reports for a file that was written through a pipe.
 
@@ -27,8 +28,7 @@ def audio_layout(path: Path) -> tuple[int, int, float]:
     """Return the number of frames and of channels, and the rate."""
     with _opened(path) as sound:
         _check_whole(sound.extra_info)
-        if sound.format == "OGG":
-            check_ogg_whole(path)
+        check_sound_whole(path, sound.format)
         frames = sound.frames
         if frames == UNKNOWN_LENGTH:
             frames = sum(map(len, _blocks(sound, UNKNOWN_LENGTH)))
@@ -99,10 +99,7 @@ def _piped(path: Path) -> int:
 
     def feed() -> None:
         with suppress(OSError), os.fdopen(writing, "wb") as pipe, path.open("rb") as file:
-            # An ID3 tag gives its length in four digits of base 128. libsndfile cannot skip one in a pipe.
-            while (tag := file.read(10)).startswith(b"ID3"):
-                file.seek(sum(digit << 7 * place for place, digit in enumerate(tag[:5:-1])), os.SEEK_CUR)
-            pipe.write(tag)
+            skip_id3(file)  # libsndfile cannot, in a pipe.
             shutil.copyfileobj(file, pipe)
 
     reading, writing = os.pipe()

@@ -1,5 +1,7 @@
 """The chunks of sound and film files. Decoders stop quietly at a cut, but chunks state their length."""
 
+import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -8,6 +10,9 @@ from ..core.errors import InputError
 
 STREAMED = 2**31 - 2**16  # A recorder that cannot seek back declares about the largest length there is.
 OGG_TAIL = 1 << 17  # Twice the longest page, which leaves room for a tag after it.
+FIRST_CHUNK = 12  # Of a WAV file: after RIFF, the length and WAVE.
+TRAILER = 4096  # Bytes that a program may append without harm.
+JOINED = "The file holds several recordings, joined end to end."
 ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")  # The GUID of its file properties.
 
 
@@ -37,18 +42,57 @@ def check_film_whole(path: Path) -> None:
         )
 
 
-def check_ogg_whole(path: Path) -> None:
-    """The last page must be complete, and marked as the end of the stream."""
+def check_sound_whole(path: Path, kind: str) -> None:
+    """Refuse a file of which libsndfile would quietly give only a part."""
     with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - OGG_TAIL, 0))
-        tail = file.read()
+        find_fault = {"OGG": _ogg_fault, "MP3": _mp3_fault, "WAV": _wav_fault, "WAVEX": _wav_fault}.get(kind)
+        if find_fault and (fault := find_fault(file, path.stat().st_size)):
+            option = " -ignore_length 1" * (find_fault is _wav_fault)
+            raise InputError(f"{fault} To use what is there, copy it: ffmpeg{option} -i SOUND whole.flac")
+
+
+def _ogg_fault(file: BinaryIO, size: int) -> str:
+    """The last page must be complete, marked as the end, and of the same stream as the first."""
+    serial = file.read(18)[14:]
+    file.seek(max(size - OGG_TAIL, 0))
+    tail = file.read()
     page = tail[tail.rfind(b"OggS\0") :]
     segments = page[26] if len(page) > 26 else 0
     if len(page) < 27 + segments + sum(page[27 : 27 + segments]) or not page[5] & 4:
-        raise InputError(
-            "The file is truncated: its stream has no end. To use the part that is there, copy it into a new "
-            "file: ffmpeg -i SOUND whole.flac"
-        )
+        return "The file is truncated: its stream has no end."
+    return JOINED * (page[14:18] != serial)
+
+
+def _mp3_fault(file: BinaryIO, size: int) -> str:
+    """A Xing header counts the frames and bytes of its own recording, after which the decoder stops."""
+    skip_id3(file)
+    start, xing = (
+        file.tell(),
+        re.search(rb"(?s)(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f]....(....)", file.read(64)),
+    )
+    if not xing:
+        return ""
+    file.seek(start + int.from_bytes(xing[1]))
+    skip_id3(file)
+    return JOINED * bool(re.search(rb"(Xing|Info)\0\0\0|^\xff[\xe0-\xff]", file.read(1024)))
+
+
+def _wav_fault(file: BinaryIO, size: int) -> str:
+    """A recorder that crashed leaves samples beyond the length that it last declared."""
+    chunks = riff_chunks(file, FIRST_CHUNK) if file.read(4) == b"RIFF" else ()
+    end = next((file.tell() + length for name, length in chunks if name == b"data"), size)
+    file.seek(end)
+    is_chunk = re.match(rb"\0?[ -~]{4}", file.read(5)) and int.from_bytes(file.read(3), "little") < size
+    if size - end > TRAILER and not is_chunk and any(file.read(TRAILER)):
+        return f"The file was not closed properly: {size - end:,} bytes follow the sound that it declares."
+    return ""
+
+
+def skip_id3(file: BinaryIO) -> None:
+    """Move past any ID3 tags. Each gives its length in four digits of base 128."""
+    while (tag := file.read(10)).startswith(b"ID3"):
+        file.seek(sum(digit << 7 * place for place, digit in enumerate(tag[:5:-1])), os.SEEK_CUR)
+    file.seek(-len(tag), os.SEEK_CUR)
 
 
 def _mp4_boxes(file: BinaryIO) -> Iterator[tuple[bytes, int]]:

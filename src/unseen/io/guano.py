@@ -8,17 +8,20 @@ from pathlib import Path
 
 from ..core.diagnostics import Diagnostic, note, warning
 from ..core.errors import InputError
-from .containers import riff_chunks
 
-FIRST_CHUNK = 12  # After RIFF, the length and WAVE.
+REACH = 1 << 20  # Bytes. The metadata lie before the samples or after them.
 
 
 def true_rate(path: Path, header_rate: float) -> tuple[float, list[Diagnostic]]:
     """Undo time expansion. By the specification, Samplerate is TE times the rate in the header."""
     with path.open("rb") as file:
-        chunks = riff_chunks(file, FIRST_CHUNK) if file.read(4) == b"RIFF" else ()
-        text = next((file.read(length) for name, length in chunks if name == b"guan"), b"")
-    fields = re.findall(rb"(?m)^\s*(TE|Samplerate)\s*: *(\d+(?:\.\d*)?)", text)
+        head = file.read(REACH)
+        file.seek(max(path.stat().st_size - REACH, len(head)))
+        ends = head + file.read()
+    # Some recorders do not pad their chunks, so this one is found by its first words.
+    start = re.search(rb"(?s)guan(....)(?=\s*GUANO\|)", ends)
+    text = ends[start.end() :][: int.from_bytes(start[1], "little")] if start else b""
+    fields = re.findall(rb"(?m)^\s*(TE|Samplerate)\s*:[ \t]*(\d+(?:\.\d*)?)", text)
     stated = {name.decode(): float(value) for name, value in fields if float(value)}
     expansion = stated.get("TE", 1)
     rate = stated.get("Samplerate", expansion * header_rate)

@@ -265,7 +265,7 @@ def _by_numbers(sheet: str) -> Table | None:
                 if len(row) != width or not _is_flawed_data(row):
                     break
                 first = line
-        above = [row for line, row in head if line < first][-2:]
+        above = [row for line, row in head if line < first and not all(map(is_blank, row))][-2:]
         names = _names_above(above, width)
         if delimiter == UNDIVIDED and _is_two_columns(names[0], [row[0] for _, row in rows]):
             continue

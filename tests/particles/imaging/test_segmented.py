@@ -5,8 +5,9 @@ import pytest
 import tifffile
 from PIL import Image
 from scipy.ndimage import gaussian_filter
+from skimage.measure import label
 
-from unseen import InputError, particles
+from unseen import particles
 from unseen.particles import measure
 
 Y, X = np.mgrid[:200, :250]
@@ -116,14 +117,42 @@ def test_frames_of_labels_as_napari_saves_them(tmp_path, count):
     )
 
 
-def test_planes_that_may_be_frames_or_colours(tmp_path):
-    planes = np.array([PICTURE, PICTURE // 2, PICTURE])
-    tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
-    assert len(particles.read(tmp_path / "a.tif")) == 20
-    planes[1] = np.roll(PICTURE, 25, 1)
-    tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
-    with pytest.raises(InputError, match="frames or channels"):
-        particles.read(tmp_path / "a.tif")
+def test_three_pictures_as_napari_saves_them(tmp_path):
+    frames = np.array([np.roll(PICTURE, 6 * shift, 1) for shift in (-1, 0, 1)])
+    tifffile.imwrite(tmp_path / "a.tif", frames, photometric="rgb", planarconfig="separate")
+    assert len(particles.read(tmp_path / "a.tif")) == 60
+
+
+def test_frames_of_labels_that_ome_calls_channels(tmp_path):
+    tifffile.imwrite(tmp_path / "a.ome.tif", np.array([np.roll(LABELS, n, 1) for n in range(5)]))
+    assert particles.read(tmp_path / "a.ome.tif").diameter == pytest.approx([23.6] * 100, abs=0.1)
+
+
+@pytest.mark.parametrize("kind", ["instances", "classes", "minus one"])
+def test_labels_with_more_specks_than_particles(rng, kind):
+    specks = (rng.random(X.shape) < 0.004) & (AWAY > 15)
+    classes = np.where(specks, 2, (LABELS > 0) * (1 + LABELS % 2))
+    image = classes if kind == "classes" else label(specks | (LABELS > 0)) - (kind == "minus one")
+    found = measure(image)
+    assert "labels" in codes(found) and np.sum(abs(found.diameter - 23.6) < 0.1) == 20
+
+
+def test_the_gaps_in_a_dense_mask_are_no_particles():
+    clump = (AWAY < 26) & (X < 150)
+    found = measure(clump | (np.hypot(X - 200, Y - 100) < 12))
+    assert found.diameter == pytest.approx([23.6], abs=0.1)
+    assert "polarity" in codes(measure(AWAY < 26))
+
+
+def test_a_window_that_the_frame_clips():
+    inside = np.hypot(X - 125, Y - 100) < 135
+    assert measure(~inside | (LABELS == 8)).picture.viewed_area == inside.sum()
+
+
+def test_a_porous_particle_can_be_taken_as_given():
+    porous = (np.hypot(X - 125, Y - 100) < 90) & ~np.isin(LABELS, [7, 8, 9, 12, 13, 14])
+    assert "window" in codes(measure(porous))
+    assert measure(porous, labels=True).diameter == pytest.approx([180], abs=1)
 
 
 def as_imagej_saves(path):

@@ -70,6 +70,8 @@ def _listed(folder: Path, skip: AnyPath | None) -> tuple[list[Path], tuple[Diagn
     if others := [file.suffix.lower() or file.name for file in every if not holds_images(file)]:
         kinds = legible(", ".join(sorted(set(others))))
         notes.append(note("files-skipped", f"Skipped {len(others):,} other files: {kinds}."))
+    if inner := sum(one.is_dir() and not one.name.startswith(".") for one in folder.iterdir()):
+        notes.append(note("folders-skipped", f"Folders within it were not read. It has {inner:,}."))
     if 0 < (films := sum(map(_is_film, files))) < len(files):
         said = (
             f"The folder holds both films ({films}) and stills ({len(files) - films}). All were measured. "

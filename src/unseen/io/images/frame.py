@@ -28,7 +28,7 @@ class Frame(NamedTuple):
     is_labels
         Whether it is a label image, where the file settles that. Lossy compression cannot hold one.
     may_be_stack
-        Whether its three or four channels may be frames: tifffile, and so napari, stores both alike.
+        Whether its channels may be frames: told nothing, writers of OME store both alike.
     """
 
     pixels: Samples

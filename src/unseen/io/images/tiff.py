@@ -25,7 +25,7 @@ def tiff_frames(path: Path, read: set[Path]) -> Iterator[Frame]:
 
     with tifffile.TiffFile(path) as tiff:
         _check_complete(tiff)
-        pictures = {n: series for n, series in enumerate(tiff.series) if not _is_preview(series, tiff.series)}
+        pictures = {n: series for n, series in enumerate(tiff.series) if not _is_preview(tiff, n)}
         notes = []
         if previews := len(tiff.series) - len(pictures):
             notes.append(
@@ -44,9 +44,9 @@ def tiff_frames(path: Path, read: set[Path]) -> Iterator[Frame]:
             check_limit("bytes when unpacked", page.nbytes * series.sizes.get("channel", 1))
             rows, scale = specimen_rows(page), _scale(tiff, number, any_unit=bool(lines))
             view = (0, 0, page.imagewidth, rows) if rows < page.imagelength else None
-            may_be_stack = series.kind == "shaped" and series.axes == "SYX"
+            may_be_stack = series.kind == "ome" and series.axes in ("CYX", "SYX")
             for place, stored in enumerate(_planes(series)):
-                shown = stored if may_be_stack else _shown(stored, page, tiff.is_imagej)
+                shown = stored if _is_python_stack(series) else _shown(stored, page, tiff.is_imagej)
                 behind = None if shown is stored or stored.ndim > 2 else stored
                 frame = Frame(shown, behind, scale, view, may_be_stack=may_be_stack, notes=tuple(notes))
                 frame = as_stated(frame, lines[place]) if lines else frame
@@ -63,12 +63,16 @@ def _scale(tiff: Any, series: int, *, any_unit: bool) -> Scale:
     return scale if scale.unit else microscope_scale(page)
 
 
-def _is_preview(series: Any, every: list[Any]) -> bool:
-    """Not every maker marks its previews, so their size must tell. OME lists its own pictures."""
-    page = series.keyframe
-    largest = max((one.keyframe for one in every), key=lambda one: (not one.is_reduced, one.imagewidth))
+def _is_preview(tiff: Any, number: int) -> bool:
+    """Not every maker marks its previews, so their size must tell."""
+    series, page = tiff.series[number], tiff.series[number].keyframe
+    largest = max((one.keyframe for one in tiff.series), key=lambda one: (not one.is_reduced, one.imagewidth))
     is_small = 2 * page.imagewidth <= largest.imagewidth and 2 * page.imagelength <= largest.imagelength
-    is_unmarked = is_small and len(series) == 1 and series.kind != "ome"
+    is_unmarked = (
+        is_small
+        and len(series) == 1
+        and not (series.kind == "ome" and _scale(tiff, number, any_unit=False).unit)
+    )
     return page is not largest and (page.is_reduced or is_unmarked)
 
 
@@ -82,6 +86,9 @@ def _other_files(tiff: Any) -> set[Path]:
 
 def _planes(series: Any) -> Iterator[Samples]:
     """Yield each time and slice, with its channels on the last axis."""
+    if _is_python_stack(series):
+        yield from series.asarray()
+        return
     page = series.keyframe
     count = series.size // page.size
     if series.is_truncated:  # Over 4 GB, ImageJ describes the first page alone, and the rest follow it.
@@ -105,6 +112,11 @@ def _decoded(page: Any) -> Samples:
     file.open()
     with file:
         return np.asarray(page.asarray())
+
+
+def _is_python_stack(series: Any) -> bool:
+    """tifffile, and so napari, stores an array of three or four frames as the colour planes of one."""
+    return bool(series.kind == "shaped" and series.axes == "SYX")
 
 
 def _is_plain_stack(series: Any) -> bool:

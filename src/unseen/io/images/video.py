@@ -10,13 +10,14 @@ from ...core.limits import check_limit
 from ..containers import check_film_whole
 from .frame import Frame, Scale
 
-SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg")
+SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg")
 ORIENTATIONS = {90: 8, 180: 3, 270: 6}  # EXIF's code for each turn anticlockwise.
 
 
 def video_frames(path: Path) -> Iterator[Frame]:
     try:
         import av
+        from av.stream import Disposition
     except ImportError as error:
         raise InputError('Video needs the extra "video": pip install "unseen[video]".') from error
 
@@ -30,7 +31,11 @@ def video_frames(path: Path) -> Iterator[Frame]:
     ):
         if not container.streams.video:
             raise InputError("It holds no pictures.")
-        stream = container.streams.video[0]
+        # Any smaller stream is a preview.
+        stream = max(
+            container.streams.video,
+            key=lambda one: (Disposition.attached_pic not in one.disposition, one.width),
+        )
         check_limit("pixels in a frame", stream.codec_context.width * stream.codec_context.height)
         scale = Scale(float(stream.sample_aspect_ratio or 1))
         is_labels = False if stream.codec_context.codec.lossy else None

@@ -128,7 +128,11 @@ def measure_views(
         left, top, width, height = part = _within(view.crop, shape)
         frame = frame[top : top + height, left : left + width]
         is_marked = bool(view.labels or (view.labels is None and not flatten and is_segmented(frame)))
-        marks = read_marks(frame) if is_marked else Marks([], (width, height), width * height, ())
+        marks = (
+            read_marks(frame, seek_window=not view.labels)
+            if is_marked
+            else Marks([], (width, height), width * height, ())
+        )
         rows = [(*marked, np.nan, 1.0) for marked in marks.outlines] if is_marked else _found(frame)
         points = np.reshape([row[0] for row in rows], (-1, contours.POINTS)) + complex(left, top)
         is_cut, blur, confidence = np.reshape([row[1:] for row in rows], (-1, 3)).T

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ...core.diagnostics import Diagnostic, warning
+from ...core.diagnostics import Diagnostic, note, warning
 from ...core.errors import InputError
 from ...core.types import Ints, Mask, Samples
 from . import contours
@@ -17,8 +17,10 @@ from . import contours
 FLAT_SHARE = 0.7  # In a label image, at least this share of the pixels equal their neighbour.
 PATCHES_PER_LABEL = 2  # With more on average, values are classes or grey levels, and name no particle.
 MOST_CLASSES = 10  # With more, they are grey levels.
-FEWEST_IN_WINDOW = 5  # A bubble's highlights make fewer holes than this.
-CONVEX = 0.85  # The solidity that tells particles in a window from the gaps in a cluster.
+SPECK = 9  # Pixels, at most.
+FEWEST_IN_WINDOW = 5  # Holes. A bubble's highlights are fewer.
+FILLING = 0.92  # A window that spans this much of the frame needs only one hole.
+CONVEX = 0.85  # The solidity that tells particles from the gaps between them.
 
 
 class Marks(NamedTuple):
@@ -30,30 +32,50 @@ class Marks(NamedTuple):
 
 def is_segmented(frame: Samples) -> bool:
     """Say whether a frame is made of flat patches, with no grey edges."""
+    from skimage.measure import label
+
     some_rows = frame[:: 1 + len(frame) // 500]
     if np.mean(some_rows[:, 1:] == some_rows[:, :-1]) < FLAT_SHARE:
         return False
     known, numbers = _numbered(frame)
     if len(known) < 2 or not _could_be_labels(known):
         return False
-    patches = _patches(known, numbers)
-    is_thick = _have_interior(patches)
-    if len(known) == 2:  # A mask may be speckled, but a dark frame is nothing else.
-        return bool(is_thick[patches[patches > 0] - 1].mean() > 0.5)
+    # A mask may have many specks, but a dark frame is nothing else.
+    areas = np.bincount(
+        label(numbers, background=np.bincount(numbers.ravel()).argmax(), connectivity=1).ravel()
+    )[1:]
+    if areas[areas > SPECK].sum() < areas.sum() / 2:
+        return False
+    is_thick = _have_interior(label(ndimage.median_filter(numbers, 3)))
     is_plain = len(known) <= MOST_CLASSES or len(is_thick) <= PATCHES_PER_LABEL * len(known)
-    return bool(is_plain and is_thick.mean() >= 0.5)
+    return bool(len(known) == 2 or (is_plain and 2 * is_thick.sum() > len(is_thick)))
 
 
-def read_marks(frame: Samples) -> Marks:
+def read_marks(frame: Samples, *, seek_window: bool) -> Marks:
+    from skimage.measure import label
+
     known, numbers = _numbered(frame)
     if not _could_be_labels(known):
         raise InputError("A label image must hold whole numbers: 0 for the background, and one per particle.")
-    patches, window = _in_window(numbers, _patches(known, numbers))
+    ground, is_plain = _ground(known, numbers)
+    # In a binary mask, particles that meet only at a corner are two.
+    patches = label(numbers, background=ground, connectivity=1 if len(known) == 2 else 2)
+    patches, window = _in_window(numbers, patches) if seek_window else (patches, np.ones(patches.shape, bool))
     values = len(np.unique(numbers[patches > 0]))
-    are_instances = len(known) > 2 and _have_interior(patches).sum() <= PATCHES_PER_LABEL * values
+    are_instances = len(known) > 2 and _have_interior(patches).sum() < PATCHES_PER_LABEL * values
     notes = []
+    if not is_plain and window.all():
+        said = (
+            f"Either shade of the mask could be the particles, and {known[ground]:g} was taken for the "
+            "ground. Look at the overlays. If it is wrong, give each particle its own number."
+        )
+        notes.append(warning("polarity", said))
     if are_instances:
         patches = _rejoined(patches, numbers)
+        if len(np.unique(patches[patches > 0])) > values:
+            notes.append(
+                note("labels-split", "Where one label marks separate regions, each counts by itself.")
+            )
     elif values > 1:
         patches = _without_cores(patches)
         said = (
@@ -63,7 +85,9 @@ def read_marks(frame: Samples) -> Marks:
         notes.append(warning("classes", said))
     if not window.all():
         said = f"The mask was read as a view through a window, which fills {window.mean():.0%} of it."
-        notes.append(warning("window", said))
+        notes.append(
+            warning("window", f"{said} If that is one particle, take the mask as given.", "--labels")
+        )
     cut = set(np.unique(patches[~ndimage.binary_erosion(window)]))
     outlines = [
         (_outline(patches[box] == number) + complex(box[1].start, box[0].start), number in cut)
@@ -95,18 +119,49 @@ def _numbered(frame: Samples) -> tuple[Samples, Ints]:
 
 
 def _could_be_labels(known: Samples) -> bool:
-    return len(known) <= 2 or bool(known[0] >= 0 and not (known % 1).any())
+    return len(known) <= 2 or bool(known[0] >= -1 and not (known % 1).any())
 
 
-def _patches(known: Samples, numbers: Ints) -> Ints:
-    """Number all but the ground's. In a binary mask, particles that meet only at a corner are two."""
+def _ground(known: Samples, numbers: Ints) -> tuple[int, bool]:
+    """Return which value is the ground, and whether that is plain.
+
+    By convention it is the lowest. A value whose largest patch reaches further takes its place if it also
+    holds most of the frame and of its border, or if the patches that it surrounds are convex. The choice is
+    in doubt if a particle then spans half the frame.
+    """
     from skimage.measure import label
 
-    if len(known) <= MOST_CLASSES:
-        ground = _furthest_reaching(numbers)
-    else:  # With no zero, it is the commonest value, as white is under painted labels.
-        ground = 0 if known[0] == 0 else int(np.bincount(numbers.ravel()).argmax())
-    return np.asarray(label(numbers, background=ground, connectivity=1 if len(known) == 2 else 2))
+    if len(known) > MOST_CLASSES:  # With no zero, it is the commonest, as white is under painted labels.
+        return 0 if known[0] <= 0 else int(np.bincount(numbers.ravel()).argmax()), True
+    patches = label(numbers, background=-1, connectivity=2)
+    reach = np.array([0, *(patches[box].size for box in ndimage.find_objects(patches))])
+    border = _border(numbers)
+    rival = int(
+        max(np.unique(numbers[reach[patches] == reach.max()]), key=lambda value: np.sum(border == value))
+    )
+    ground = 0
+    if rival:
+        surrounded = label(numbers, background=rival, connectivity=1)
+        is_most = np.mean(numbers == rival) > 0.5 and np.mean(border == rival) > 0.5
+        ground = rival * (is_most or _are_convex(surrounded * ~np.isin(surrounded, _border(surrounded))))
+    return ground, bool(
+        np.all(border == ground) or 2 * reach[patches[numbers != ground]].max() < numbers.size
+    )
+
+
+def _border(image: Ints) -> Ints:
+    return np.concatenate([image[[0, -1]], image[:, [0, -1]]], axis=None)
+
+
+def _are_convex(patches: Ints) -> bool:
+    """Say whether the patches fill most of their convex hulls, holes aside."""
+    from skimage.measure import regionprops
+
+    regions = sorted(regionprops(patches), key=lambda region: -region.area)[:100]
+    filled, hull = (
+        sum(getattr(region, name) for region in regions) for name in ("area_filled", "area_convex")
+    )
+    return bool(filled > CONVEX * hull)
 
 
 def _have_interior(patches: Ints) -> Mask:
@@ -116,42 +171,32 @@ def _have_interior(patches: Ints) -> Mask:
     return np.bincount(corner[is_interior], minlength=patches.max() + 1)[1:] > 0
 
 
-def _furthest_reaching(numbers: Ints) -> int:
-    """Return the value whose largest patch reaches furthest, or else the one that is more on the border."""
-    from skimage.measure import label
-
-    patches = label(numbers, background=-1, connectivity=2)
-    reach = np.array([0, *(patches[box].size for box in ndimage.find_objects(patches))])
-    furthest = np.unique(numbers[reach[patches] == reach.max()])
-    border = np.concatenate([numbers[[0, -1]], numbers[:, [0, -1]]], axis=None)
-    return int(max(furthest, key=lambda value: np.sum(border == value)))
-
-
 def _in_window(numbers: Ints, patches: Ints) -> tuple[Ints, Mask]:
     """Return the patches and the part that is in view, where the picture was taken through a window.
 
-    Its surround is either a patch that runs along the whole border, or was taken for the ground. In that
-    case the window is a patch that spans half the frame, with nothing beside it, and full of particles.
+    Its surround is either a concave patch in each corner, or was taken for the ground. In that case the
+    window is a patch that spans half the frame, with little beside it, and full of particles.
     """
-    from skimage.measure import label, regionprops
+    from skimage.measure import label
     from skimage.morphology import convex_hull_image
 
-    whole = np.ones(patches.shape, bool)
-    border = np.unique(np.concatenate([patches[[0, -1]], patches[:, [0, -1]]], axis=None))
-    if len(border) == 1 and border[0]:
-        return np.where(patches == border[0], 0, patches), patches != border[0]
-    if not patches.any():
+    whole, corners = np.ones(patches.shape, bool), np.ix_([0, -1], [0, -1])
+    if patches[corners].all() and np.ptp(numbers[corners]) == 0:
+        window = ~np.isin(patches, patches[corners])
+        if _are_convex(window.astype(int)) and (
+            np.ptp(patches[corners]) == 0 or not _are_convex(patches * ~window)
+        ):
+            return patches * window, window
+    if not patches.any() or numbers.max() > 2:
         return patches, whole
     largest = patches == 1 + np.bincount(patches.ravel())[1:].argmax()
-    if 2 * largest.any(axis=0).sum() < min(patches.shape):
+    if (span := largest.any(axis=0).sum() / min(patches.shape)) < 0.5:
         return patches, whole
     window = ndimage.binary_fill_holes(largest)
     within = label((1 + numbers) * (window & ~largest), connectivity=1)
-    solidity = [region.solidity for region in regionprops(within) if region.area > 4]
-    beside = _have_interior(patches * ~window).sum()
-    is_rectangle = window.sum() == window.any(axis=0).sum() * window.any(axis=1).sum()
+    fewest = max(1 if span > FILLING else FEWEST_IN_WINDOW, _have_interior(patches * ~window).sum())
     is_window = (
-        len(solidity) >= max(1 if is_rectangle else FEWEST_IN_WINDOW, beside) and np.median(solidity) > CONVEX
+        _have_interior(within).sum() >= fewest and _are_convex(within) and _are_convex(window.astype(int))
     )
     return (within, convex_hull_image(window)) if is_window else (patches, whole)
 

@@ -96,22 +96,16 @@ def _no_scale(frames: int, shapes: int) -> Diagnostic:
 
 
 def _unstacked(frames: Iterable[Frame], labels: bool | None, channel: int | None) -> Iterator[Frame]:
-    """Part three or four frames that were stored as the colours of one."""
+    """Part frames of labels that were stored as the channels of one."""
     for frame in frames:
-        if not frame.may_be_stack or channel is not None:
-            yield frame
-            continue
-        planes = np.moveaxis(frame.pixels, 2, 0)
-        if labels or (labels is None and any(map(is_segmented, planes))):
-            said = note("planes", f"The file's {len(planes)} colour planes were read as frames of labels.")
-            yield from (frame._replace(pixels=plane, notes=(*frame.notes, said)) for plane in planes)
-        elif _are_alike(frame.pixels[..., :3]):
-            yield frame._replace(pixels=frame.pixels[..., :3])
-        else:
-            raise InputError(
-                f"Its {len(planes)} planes show different things, and may be frames or channels. Choose one "
-                "with --channel, or save each frame as its own file."
+        planes = np.moveaxis(frame.pixels, 2, 0) if frame.may_be_stack and channel is None else ()
+        if len(planes) and (labels or (labels is None and any(map(is_segmented, planes)))):
+            said = f"The file's {len(planes)} channels were read as frames. To use one, give --channel."
+            yield from (
+                frame._replace(pixels=plane, notes=(*frame.notes, note("planes", said))) for plane in planes
             )
+        else:
+            yield frame
 
 
 def _pixels(frame: Frame, labels: bool | None, channel: int | None) -> Samples:
