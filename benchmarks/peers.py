@@ -1,8 +1,20 @@
 """What one would run instead, set up as well as we know how. These need the extra `peers`."""
 
 import logging
+import os
+from functools import cache
+from itertools import product
 
 import numpy as np
+
+
+def best_of(score, **choices):
+    """Return the highest score over every combination of settings, and those settings.
+
+    A peer is thus tuned on the very inputs that it is scored on, while unseen runs as it comes.
+    """
+    settings = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+    return max(((score(**one), one) for one in settings), key=lambda pair: pair[0])
 
 
 def statistics(major, ratio):
@@ -47,23 +59,41 @@ def peak_tracking(samples, count, *, squeezed=False, bins=500, spread=20, half_w
     )
 
 
-def praat_pitch(samples, rate, band, times):
+def praat_pitch(samples, rate, band, times, threshold):
     """Praat's autocorrelation pitch at some times, NaN where it hears none."""
     import parselmouth
 
-    pitch = parselmouth.Sound(samples, rate).to_pitch_ac(None, band[0], pitch_ceiling=band[1])
+    sound = parselmouth.Sound(samples, rate)
+    pitch = sound.to_pitch_ac(None, band[0], voicing_threshold=threshold, pitch_ceiling=band[1])
     hertz = pitch.selected_array["frequency"]
     return np.interp(times, pitch.xs(), np.where(hertz > 0, hertz, np.nan))
 
 
-def watershed(picture, is_bright):
+def swift_pitch(samples, rate, band, times, threshold):
+    """The same, from the network SwiftF0."""
+    heard = _swift().detect(samples.astype("f4"), rate, *band)
+    hertz, sure = (np.interp(times, heard.timestamps, one) for one in (heard.pitch_hz, heard.confidence))
+    return np.where(sure > threshold, hertz, np.nan)
+
+
+@cache
+def _swift():
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    from swift_f0 import SwiftF0
+
+    return SwiftF0(threads=1, spin=False)
+
+
+def watershed(picture, is_bright, blur, dip):
     """The usual recipe: Otsu's threshold, then a watershed on the distance. Return a label image."""
     from scipy import ndimage
     from skimage import filters, measure, morphology, segmentation
 
-    grey = ndimage.gaussian_filter(np.atleast_3d(picture)[..., :3].mean(axis=2), 1) * (1 if is_bright else -1)
+    grey = ndimage.gaussian_filter(np.atleast_3d(picture)[..., :3].mean(axis=2), blur) * (
+        1 if is_bright else -1
+    )
     inside = ndimage.binary_fill_holes(grey > filters.threshold_otsu(grey))
     depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(inside), 1)
     return segmentation.watershed(
-        -depth, measure.label(morphology.h_maxima(depth, 1.0) & inside), mask=inside
+        -depth, measure.label(morphology.h_maxima(depth, dip) & inside), mask=inside
     )

@@ -17,9 +17,13 @@ from .public import MissingDataError
 AREAS = ("pictures", "particles", "lidar", "ridges")
 
 
+def case_of(area, name):
+    return getattr(importlib.import_module(f"accuracy.{area}"), name)
+
+
 def measure(area, name, effort):
     """Return a case's description, and its figures or else why it was skipped."""
-    case = getattr(importlib.import_module(f"accuracy.{area}"), name)
+    case = case_of(area, name)
     try:
         return case.__doc__.partition("\n")[0].rstrip("."), list(case(effort))
     except MissingDataError as error:
@@ -55,13 +59,16 @@ def main():
                 failures += not figure.holds
                 mark = "ok" if figure.holds else "SHORT"
                 print(f"  {mark:6}{figure.name}: {figure.text} ({figure.floor}) {figure.peer}", flush=True)
-                row = ["" if place else description, figure.name, figure.text, figure.peer]
+                heading = (
+                    ["", ""] if place else [description, getattr(case_of(area, name), "data", "simulated")]
+                )
+                row = [*heading, figure.name, figure.text, figure.peer]
                 tables.setdefault(area, []).append(row)
     for area in set(tables) & set(asked.only) if asked.write else ():
         if area in incomplete:
             print(f"The table of {area} was left as it is, since some data are missing.")
         else:
-            rewrite(area, markdown(["Case", "Figure", "unseen", "Others"], tables[area]))
+            rewrite(area, markdown(["Case", "Data", "Figure", "unseen", "Others"], tables[area]))
     print(f"{failures} figures are below their floors.")
     return bool(failures)
 

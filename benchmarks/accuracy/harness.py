@@ -48,9 +48,15 @@ class Effort:
 
 
 def slow(case):
-    """Mark a case that only a full run includes, as it takes long or needs public data."""
+    """Mark a case that only a full run includes, as it takes long."""
     case.is_slow = True
     return case
+
+
+def seen(case):
+    """Mark a case on real data that were looked at while unseen was built."""
+    case.data = "real, seen"
+    return slow(case)
 
 
 def percent(condition):

@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from unseen import lidar
 
-from .harness import Figure, held, percent, slow
+from .harness import Figure, held, percent, seen
 from .public import public
 from .simulators import scenes
 
@@ -37,7 +37,7 @@ def each_pixel(cells, change):
 
 
 def operating_points(effort):
-    """A room in four bands, by signal photons in a pixel and signal over background."""
+    """A room in four bands, by photons and signal over background; pulse given, `allow_empty=False`."""
     for signal, ratio, most_wrong, least_psnr in [
         (1000, 1, 0.5, 30),
         (44, 0.426, 0.5, 27),
@@ -64,7 +64,7 @@ def operating_points(effort):
 
 
 def faults(effort):
-    """That room at 5.7 photons, with faults."""
+    """That room at 5.7 photons, with faults; pulse given."""
     rng = effort.rng()
     scene = room(effort)
     truth = scenes.simulate(scene, IRF, 5.7, 1.4, seed=effort.seed)
@@ -138,7 +138,7 @@ def at_random(effort):
     yield Figure("intervals that hold in the median scan, %", 100 * np.median(shares), 92, 98.5)
 
 
-@slow
+@seen
 def through_foam(effort):
     """A real echo through foam, against the peak of each smoothed histogram."""
     import h5py
@@ -149,9 +149,9 @@ def through_foam(effort):
     yield Figure("within 10 bins, %", percent(abs(error - np.nanmedian(error)) < 10), 95)
 
 
-@slow
+@seen
 def middlebury(effort):
-    """Eight Middlebury scenes, by signal and stray photons in a pixel."""
+    """Middlebury scenes, by signal and stray photons; pulse given, `allow_empty=False`, `depth_mean`."""
     rng = effort.rng()
     pulse = np.exp(-0.5 * ((np.arange(27) - 12) / 1.6875) ** 2)
     pulse /= pulse.sum()
@@ -168,7 +168,7 @@ def middlebury(effort):
         yield Figure(f"{signal} and {stray}: depth rmse, mm", np.mean(errors), high=limit, peer=peer)
 
 
-@slow
+@seen
 def real_face(effort):
     """A real face, with the pulse learned, against another scan."""
     rng = effort.rng()
@@ -188,9 +188,9 @@ def real_face(effort):
         yield Figure(f"{name}: within 10 mm, %", percent(1.2 * abs(error - np.nanmedian(error)) < 10), least)
 
 
-@slow
+@seen
 def two_layers(effort):
-    """A real mannequin behind a screen."""
+    """A real mannequin behind a screen, with `reconstruct_layers`."""
     near, far = lidar.reconstruct_layers(lidar.read(public("lidar/two_layer.mat"))).data.depth.values
     screen = loadmat(public("lidar/two_layer_obj.mat"))["T_first"]
     yield Figure("screen found, %", percent(abs(near - screen) < 50), 93)

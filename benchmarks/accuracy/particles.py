@@ -6,7 +6,7 @@ from common import NAMED
 
 from unseen import particles
 
-from .harness import Figure, percent, slow
+from .harness import Figure, percent, seen
 from .public import public
 from .simulators import populations
 
@@ -26,7 +26,7 @@ def errors(samples, truth, **model):
 
 
 def paper_case(effort):
-    """The paper's case, with named distributions and 4,000 outlines."""
+    """The paper's case, with 4,000 outlines, given its distributions, body, pose and noise."""
     rng = effort.rng()
     samples = [observe(rng, populations.paper(rng, 4000) / 2) for _ in effort.seeds(30, 200)]
     estimate, low, high = errors(samples, PAPER, **NAMED)
@@ -45,7 +45,7 @@ def paper_case(effort):
 
 
 def five_populations(effort):
-    """Five populations of unknown kind, with 4,000 noisy outlines."""
+    """Five populations of unknown kind, with 4,000 noisy outlines; `orientation="isotropic"`."""
     rng = effort.rng()
     biases, inside = [], []
     for population in populations.POPULATIONS.values():
@@ -61,7 +61,7 @@ def five_populations(effort):
 
 
 def at_random(effort):
-    """Populations drawn at random, with one to three modes and any flatness."""
+    """Populations drawn at random, with one to three modes and any flatness; `orientation="isotropic"`."""
     for count in (30, 100, 500, 4000):
         inside = []
         for seed in effort.seeds(8, 60):
@@ -77,7 +77,7 @@ def at_random(effort):
 
 
 def coarse_few(effort):
-    """A few drops ten times the size of the rest."""
+    """A few drops ten times the size of the rest; `orientation="isotropic"`."""
     rng = effort.rng()
     for fine, coarse in [(1000, 6), (50_000, 150)]:
         diameter = rng.lognormal(np.log(np.repeat([20, 200], [fine, coarse])), 0.15)
@@ -89,7 +89,7 @@ def coarse_few(effort):
 
 
 def sieved_sand(effort):
-    """Sand of one size and every flatness."""
+    """Sand of one size and every flatness; `orientation="isotropic"`."""
     rng = effort.rng()
     truth = populations.truth(populations.sieved(rng, 300_000))
     truth = {name: truth[name] for name in ("mean_volume", "mean_aspect")}
@@ -140,9 +140,9 @@ def noisy_spheres(effort):
     )
 
 
-@slow
+@seen
 def real_sand(effort):
-    """Sand from micro-CT, projected."""
+    """Sand from micro-CT, projected; `orientation="isotropic"`."""
     rng = effort.rng()
     table = public("particles/truth3d/sand_hamburg.csv")
     axes = np.loadtxt(table, delimiter=",", skiprows=1, usecols=(3, 4, 5), encoding="utf-8") / 2

@@ -10,7 +10,7 @@ from skimage import measure, morphology, segmentation
 from training.rendering import draw
 from unseen import particles
 
-from .harness import Figure, percent, slow
+from .harness import Figure, percent, seen
 from .public import public
 from .simulators import frames
 
@@ -41,21 +41,30 @@ def agreement(true, found):
     return 2 * matches / (len(true) + len(found)), 100 * (d32(found[:, 2]) / d32(true[:, 2]) - 1)
 
 
-def against_labels(effort, pairs, least_f1, most_error):
-    ours, theirs = [], []
-    for picture, labels in pairs:
-        ours.append(agreement(circles_of(labels), measured(picture)))
-        if effort.full:
-            is_bright = picture[labels > 0].mean() > picture[labels == 0].mean()
-            theirs.append(agreement(circles_of(labels), circles_of(peers.watershed(picture, is_bright))))
-    f1, error = np.transpose(ours)
-    peer = (
-        [f"watershed {np.mean(theirs, 0)[0]:.2f}", f"watershed {np.median(np.abs(theirs), 0)[1]:.1f}"]
-        if theirs
-        else ["", ""]
+def scores(pairs, find):
+    """Return the mean F1, and the median error of d32."""
+    f1, error = np.transpose(
+        [agreement(circles_of(labels), find(picture, labels)) for picture, labels in pairs]
     )
-    yield Figure("F1", f1.mean(), least_f1, peer=peer[0])
-    yield Figure("median error of d32, %", np.median(abs(error)), high=most_error, peer=peer[1])
+    return f1.mean(), np.median(abs(error))
+
+
+def against_labels(effort, pairs, least_f1, most_error):
+    pairs, others = list(pairs), ["", ""]
+
+    def watershed(**settings):
+        def find(picture, labels):
+            is_bright = picture[labels > 0].mean() > picture[labels == 0].mean()
+            return circles_of(peers.watershed(picture, is_bright, **settings))
+
+        return scores(pairs, find)
+
+    if effort.full:
+        (f1, error), _ = peers.best_of(watershed, blur=(1, 2, 4), dip=(0.5, 1, 2))
+        others = [f"watershed {f1:.2f}", f"watershed {error:.1f}"]
+    f1, error = scores(pairs, lambda picture, _: measured(picture))
+    yield Figure("F1", f1, least_f1, peer=others[0])
+    yield Figure("median error of d32, %", error, high=most_error, peer=others[1])
 
 
 def labelled(folder):
@@ -138,19 +147,19 @@ def nothing_there(effort):
     yield Figure("pictures with a particle, %", percent(np.array(counts) > 0), high=10)
 
 
-@slow
+@seen
 def micrographs(effort):
     """48 published electron micrographs."""
     yield from against_labels(effort, labelled(public("particles/emps")), 0.85, 5)
 
 
-@slow
+@seen
 def gravel(effort):
     """Four photographs of a river bar."""
     yield from against_labels(effort, labelled(public("particles/gravel")), 0.35, 12)
 
 
-@slow
+@seen
 def soybeans(effort):
     """30 touching soybeans."""
     yield Figure("found", len(particles.read(public("particles/images/soybean_touch.jpg"))), 30, 30)

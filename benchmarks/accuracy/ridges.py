@@ -9,7 +9,7 @@ from scipy.io import loadmat
 
 from unseen import ridges
 
-from .harness import Figure, held, percent, slow
+from .harness import Figure, held, percent, seen
 from .public import public
 from .simulators import signals
 
@@ -34,11 +34,15 @@ def paper_signal(effort):
     for noise, least in [("white", 12), ("impulsive", 19), ("coloured", 16)]:
         draws = [signals.observe(truth, 0, seed, noise) for seed in effort.seeds(5, 16)]
         ours = np.mean([signals.assign(truth, decompose(samples).waveform.values)[0] for samples in draws])
-        peer = ""
-        if effort.has_peer("ssqueezepy"):
-            theirs = [signals.assign(truth, peers.peak_tracking(samples, 3))[0] for samples in draws]
-            peer = f"ssqueezepy {np.mean(theirs):.1f}"
+        peer = f"ssqueezepy {best_peak_tracking(truth, draws):.1f}" if effort.has_peer("ssqueezepy") else ""
         yield Figure(f"{noise} noise: RQF, dB", ours, least, peer=peer)
+
+
+def best_peak_tracking(truth, draws):
+    def score(**settings):
+        return np.mean([signals.assign(truth, peers.peak_tracking(one, 3, **settings))[0] for one in draws])
+
+    return peers.best_of(score, squeezed=(False, True), spread=(10, 20, 30), half_width=(2, 3, 5, 10))[0]
 
 
 def families(effort):
@@ -65,7 +69,11 @@ def families(effort):
             yield Figure(f"{family.replace('_', ' ')} at {snr} dB: RQF, dB", np.mean(quality), least)
         yield Figure(f"at {snr} dB: counts right, %", percent(counted), 80 if snr else 40)
         for name, shares in inside.items():
-            yield Figure(f"at {snr} dB: {name} intervals that hold, %", percent(shares), 88 if snr else 65)
+            yield Figure(
+                f"at {snr} dB: {name} intervals that hold where a mode is found, %",
+                percent(shares),
+                88 if snr else 65,
+            )
 
 
 def pure_noise(effort):
@@ -114,8 +122,7 @@ def voices(effort):
             ridges.Recording(voice + rng.normal(0, voice.std() / 10 ** rng.uniform(0, 1.5), len(time)))
         )
         right.append(in_tune(at(result, time), true))
-        present = np.isfinite(result.data.frequency.values[0])
-        inside += list(held(result.data, "frequency", np.interp(result.data.time, time, true))[0, present])
+        inside += list(held(result.data, "frequency", np.interp(result.data.time, time, true))[0])
     yield Figure("`pitch` within 50 cents, %", np.mean(right), 90)
     yield Figure("intervals that hold, %", percent(inside), 90)
 
@@ -140,36 +147,56 @@ def whistles(effort):
     yield Figure("events for each call", found.sizes["event"] / count, high=1.1)
 
 
-@slow
+def pitch_scores(found, true):
+    """Return the per cent of voiced frames that are right, and of unvoiced frames that have a pitch."""
+    return in_tune(found[true > 0], true[true > 0]), percent(found[true == 0] > 0)
+
+
+def pitch_peers(effort, clips, band, true):
+    """Describe each peer's two scores, at the voicing threshold that gets the most frames right."""
+    texts = [[], []]
+    for name, module, hear in [
+        ("Praat", "parselmouth", peers.praat_pitch),
+        ("SwiftF0", "swift_f0", peers.swift_pitch),
+    ]:
+
+        def score(threshold, hear=hear):
+            found = np.concatenate(
+                [hear(sound, rate, band, times, threshold) for sound, rate, times in clips]
+            )
+            right, false = pitch_scores(found, true)
+            return right * np.mean(true > 0) - false * np.mean(true == 0), right, false
+
+        if effort.has_peer(module):
+            (_, *scores), _ = peers.best_of(score, threshold=(0.1, 0.2, 0.3, 0.4, 0.5, 0.7))
+            for text, value in zip(texts, scores, strict=True):
+                text.append(f"{name} {value:.1f}")
+    return ["; ".join(text) for text in texts]
+
+
+@seen
 def speech(effort):
     """24 sentences against a laryngograph, with `pitch` from 50 to 500 Hz."""
-    rng = effort.rng()
-    for snr, least, network in [(None, 82, 86), (0, 72, 84), (-5, 60, 81)]:
-        rows = []
-        for path in sorted(public("ridges/speech").glob("*.wav")):
+    rng, band = effort.rng(), (50, 500)
+    paths = sorted(public("ridges/speech").glob("*.wav"))
+    references = [np.loadtxt(path.with_suffix(".f0ref")) for path in paths]
+    true = np.concatenate(references)
+    for snr, least in [(None, 82), (0, 72), (-5, 60)]:
+        clips = []
+        for path, reference in zip(paths, references, strict=True):
             sound, rate = soundfile.read(path)
             sound += 0 if snr is None else rng.normal(0, sound.std() / 10 ** (snr / 20), len(sound))
-            true = np.loadtxt(path.with_suffix(".f0ref"))
-            times = 0.015 * np.arange(len(true))
-            praat = (
-                peers.praat_pitch(sound, rate, (50, 500), times)
-                if effort.has_peer("parselmouth")
-                else np.nan * times
-            )
-            rows.append([true, at(ridges.pitch(ridges.Recording(sound, rate), band=(50, 500)), times), praat])
-        true, ours, praat = np.concatenate(rows, axis=1)
-        name, voiced = "clean" if snr is None else f"at {snr} dB", true > 0
-        peer = (
-            f"Praat {in_tune(praat[voiced], true[voiced]):.1f}; " * bool(np.any(praat > 0))
-            + f"SwiftF0, measured apart, {network}"
-        )
-        yield Figure(
-            f"{name}: voiced frames within 50 cents, %", in_tune(ours[voiced], true[voiced]), least, peer=peer
-        )
-        yield Figure(f"{name}: unvoiced frames with a pitch, %", percent(ours[~voiced] > 0), high=6)
+            clips.append((sound, rate, 0.015 * np.arange(len(reference))))
+        found = [
+            at(ridges.pitch(ridges.Recording(sound, rate), band=band), times) for sound, rate, times in clips
+        ]
+        right, false = pitch_scores(np.concatenate(found), true)
+        name, others = "clean" if snr is None else f"at {snr} dB", pitch_peers(effort, clips, band, true)
+        yield Figure(f"{name}: voiced frames within 50 cents, %", right, least, peer=others[0])
+        yield Figure(f"{name}: unvoiced frames with a pitch, %", false, high=6, peer=others[1])
 
 
-@slow
+@seen
 def bats(effort):
     """A real bat, with `events`, against the boxes that come with it."""
     boxes = json.loads(public("ridges/bat_myotis.json").read_text())["annotation"]
@@ -183,7 +210,7 @@ def bats(effort):
 
 
 def orders(effort):
-    """Four orders of a wandering shaft, with `harmonics`."""
+    """Four orders of a wandering shaft, with `harmonics`, their numbers and a band."""
     rng = effort.rng()
     time = np.arange(10_000) / 1000
     turns = 15 * time + time**2 - np.cos(time)
@@ -199,37 +226,39 @@ def orders(effort):
         yield Figure(f"at {snr} dB: intervals that hold, %", percent(inside), 80)
 
 
-@slow
+@seen
 def runners(effort):
     """Six runners' wrist pulses, with `track`, a band and the accelerometer."""
-    errors = []
+    errors, missing = [], []
     for runner in range(1, 7):
         channels = loadmat(public(f"ridges/ppg_{runner:02d}.mat"))["sig"].T
         reference = loadmat(public(f"ridges/ppg_{runner:02d}_bpm.mat"))["BPM0"].ravel()
         pulse, motion = ridges.Recording(channels[:, 1:3], 125), ridges.Recording(channels[:, 3:], 125)
-        hertz = ridges.track(pulse, band=(1, 3.3), interference=motion).data.frequency[0].dropna("time")
-        errors.append(
-            np.mean(abs(60 * np.interp(4 + 2 * np.arange(len(reference)), hertz.time, hertz) - reference))
-        )
+        found = ridges.track(pulse, band=(1, 3.3), interference=motion).data.frequency[0]
+        hertz = np.interp(4 + 2 * np.arange(len(reference)), found.time, found)
+        # With no answer, one knows only the band.
+        errors.append(np.mean(abs(60 * np.nan_to_num(hertz, nan=2.15) - reference)))
+        missing.append(percent(np.isnan(hertz)))
     yield Figure("error, beats a minute", np.mean(errors), high=1, peer="the best published is 0.65")
+    yield Figure("no answer, scored as the band's middle, % of the time", np.mean(missing))
 
 
-@slow
+@seen
 def singing(effort):
     """A singer, with a band."""
     samples, rate = soundfile.read(public("ridges/vocadito_1.wav"))
     time, pitch = np.loadtxt(public("ridges/vocadito_1_f0.csv"), delimiter=",").T
-    time, pitch = time[pitch > 0], pitch[pitch > 0]
-    peer = ""
-    if effort.has_peer("parselmouth"):
-        peer = f"Praat {in_tune(peers.praat_pitch(samples, rate, (80, 400), time), pitch):.1f}"
-    found = at(ridges.track(ridges.Recording(samples, rate), band=(80, 400)), time)
-    yield Figure("`track` within 50 cents, %", in_tune(found, pitch), 97, peer=peer)
+    others = pitch_peers(effort, [(samples, rate, time)], (80, 400), pitch)
+    right, false = pitch_scores(
+        at(ridges.track(ridges.Recording(samples, rate), band=(80, 400)), time), pitch
+    )
+    yield Figure("`track`: voiced frames within 50 cents, %", right, 97, peer=others[0])
+    yield Figure("`track`: unvoiced frames with a pitch, %", false, peer=others[1])
 
 
-@slow
+@seen
 def run_up(effort):
-    """A real run-up, without its tachometer."""
+    """A real run-up, with eight orders and a band, but no tachometer."""
     vibration, tacho = np.loadtxt(public("ridges/plate_runup.txt")).T
     rising = np.flatnonzero((tacho[:-1] < 0) & (tacho[1:] >= 0))
     turns = (rising - tacho[rising] / (tacho[rising + 1] - tacho[rising])) / 1280
@@ -240,7 +269,7 @@ def run_up(effort):
     yield Figure("order 4 within 0.5 Hz, %", percent(4 * abs(error) < 0.5), 90)
 
 
-@slow
+@seen
 def gravitational_wave(effort):
     """GW150914, with a band."""
     time, strain = np.loadtxt(public("ridges/gw150914_observed_H.txt")).T
