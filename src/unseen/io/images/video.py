@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,12 +23,14 @@ def video_frames(path: Path) -> Iterator[Frame]:
         raise InputError('Video needs the extra "video": pip install "unseen[video]".') from error
 
     check_film_whole(path)
+    # PyAV 18, the last for Python 3.11, must be told to bear with comments that are not UTF-8.
+    lenient: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
     # A file may be a playlist in disguise. It must not reach for any other file or address.
     # Given a number in place of a name, the library does not stumble on the name's encoding.
     with (
         path.open("rb") as named,
         open(named.fileno(), "rb", closefd=False) as file,
-        av.open(file, "r", options={"protocol_whitelist": "none"}, metadata_errors="replace") as container,
+        av.open(file, "r", options={"protocol_whitelist": "none"}, **lenient) as container,
     ):
         if not container.streams.video:
             raise InputError("It holds no pictures.")
