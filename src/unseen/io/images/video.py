@@ -37,7 +37,7 @@ def video_frames(path: Path) -> Iterator[Frame]:
         # Any smaller stream is a preview.
         stream = max(
             container.streams.video,
-            key=lambda one: (Disposition.attached_pic not in one.disposition, one.width),
+            key=lambda one: (Disposition.attached_pic not in one.disposition, one.codec_context.width),
         )
         check_limit("pixels in a frame", stream.codec_context.width * stream.codec_context.height)
         scale = Scale(float(stream.sample_aspect_ratio or 1))
