@@ -31,6 +31,10 @@ weights: $(VENV)/.training
 	$(VENV)/bin/python -m training.particles build/particles.pt
 	cp build/particles.onnx src/unseen/particles/imaging/network.onnx
 	$(VENV)/bin/python -m training.confidence
+	$(VENV)/bin/python -m training.pitch build/pitch.pt
+	cp build/pitch.onnx src/unseen/ridges/tracking/network.onnx
+	$(VENV)/bin/python -m training.calls build/calls.pt
+	cp build/calls.onnx src/unseen/ridges/calls/network.onnx
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -52,6 +52,11 @@ class Muon(torch.optim.Optimizer):
             weights.mul_(1 - group["lr"] * group["decay"]).sub_(move, alpha=group["lr"])
 
 
+def in_bfloat16():
+    """Halve the precision where the processor has instructions for it, which doubles the speed."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported())
+
+
 def train(network, loss_at, steps, checkpoint, export, pace=1.0):
     """Minimise `loss_at(step)` on one core, resuming from a checkpoint if there is one."""
     torch.set_num_threads(1)
@@ -96,6 +101,8 @@ def write_onnx(network, example, path: Path):
     axes = {"planes": {0: "batch", 2: "rows", 3: "columns"}}
     torch.onnx.export(network.eval(), example, path, input_names=["planes"], dynamic_axes=axes, dynamo=False)
     model = onnx.load(path)
+    for output in model.graph.output:  # The exporter takes the example's size for theirs.
+        output.type.tensor_type.ClearField("shape")
     for weights in model.graph.initializer:
         values, name = numpy_helper.to_array(weights), weights.name
         if values.dtype == "float32" and values.ndim > 1:

@@ -11,8 +11,8 @@ from scipy import ndimage
 
 from unseen.core.types import Floats, Ints, Samples
 
+from ..chance import Chance
 from .captions import annotated
-from .chance import Chance
 from .looks import LOOKS
 from .scenes import Scene, draw_scene
 

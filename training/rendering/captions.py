@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from unseen.core.types import Mask, Samples
 
-from .chance import Chance
+from ..chance import Chance
 
 FACES = ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSerif", "STIXGeneral", "STIXGeneralBol", "DejaVuSansMono")
 LETTERS = "abcdefghoABCDEFGOI"

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from unseen.core.types import Floats, Ints
 
-from .chance import Chance
+from ..chance import Chance
 from .scenes import Scene
 from .surfaces import PROFILE_POINTS, Surfaces, rasterise
 

@@ -7,7 +7,7 @@ import numpy as np
 from unseen.core.kernels import kernel
 from unseen.core.types import Floats, Samples
 
-from .chance import Chance
+from ..chance import Chance
 
 CORNERS = 32  # Of each outline.
 MOST_PARTICLES = 1500  # A unit of cost.

@@ -24,15 +24,15 @@ BLOCK_FRAMES = 1 << 20  # A unit of cost: decoded at once.
 UNKNOWN_LENGTH = 2**63 - 1  # What libsndfile reports for a file that was written through a pipe.
 
 
-def audio_layout(path: Path) -> tuple[int, int, float]:
-    """Return the number of frames and of channels, and the rate."""
+def audio_layout(path: Path) -> tuple[int, int, float, bool]:
+    """Return the number of frames and of channels, the rate, and whether any part can be read quickly."""
     with _opened(path) as sound:
         _check_whole(sound.extra_info)
         check_sound_whole(path, sound.format)
         frames = sound.frames
         if frames == UNKNOWN_LENGTH:
             frames = sum(map(len, _blocks(sound, UNKNOWN_LENGTH)))
-        return frames, sound.channels, float(sound.samplerate)
+        return frames, sound.channels, float(sound.samplerate), _can_seek(sound) and sound.format != "OGG"
 
 
 def read_audio(path: Path, span: slice, channels: list[int]) -> Floats:
@@ -41,11 +41,11 @@ def read_audio(path: Path, span: slice, channels: list[int]) -> Floats:
     samples = np.empty((span.stop - span.start, len(channels)), np.float32)
     filled = 0
     with _opened(path) as sound:
-        if sound.format == "MP3" or sound.frames == UNKNOWN_LENGTH:
-            for _ in _blocks(sound, span.start):  # Neither can seek.
-                pass
-        else:
+        if _can_seek(sound):
             sound.seek(span.start)
+        else:
+            for _ in _blocks(sound, span.start):
+                pass
         for block in _blocks(sound, len(samples)):
             samples[filled : filled + len(block)] = block[:, channels]
             filled += len(block)
@@ -87,6 +87,10 @@ def _opened(path: Path) -> Iterator[Any]:
         is_mp3 = soundfile.info(_spelled(readable(path))).format == "MP3"
         with Stream(_piped(path) if is_mp3 else _spelled(path)) as sound:
             yield sound
+
+
+def _can_seek(sound: Any) -> bool:
+    return bool(sound.format != "MP3" and sound.frames != UNKNOWN_LENGTH)
 
 
 def _spelled(path: Path) -> bytes | str:

@@ -39,8 +39,11 @@ def panels(data: xr.Dataset) -> list[Panel]:
 
 
 def _event_panels(data: xr.Dataset) -> list[Panel]:
-    found = [Panel("Events", "Each call's contour, on the recording.", partial(_events, data))]
-    for number in np.sort(data.event.values[np.argsort(-data.snr.values)[:MOST_SHOWN]]):
+    found = [
+        Panel("Events", "Each call's contour, or a rasp's box, on the recording.", partial(_events, data))
+    ]
+    tonal = data.sel(event=np.unique(data.contour_event))
+    for number in np.sort(tonal.event.values[np.argsort(-tonal.snr.values)[:MOST_SHOWN]]):
         caption = "One of the clearest calls, with the 95 % interval of its frequency."
         found.append(Panel(f"Event {number}", caption, partial(_contour, data, number)))
     return found
@@ -51,6 +54,10 @@ def _events(data: xr.Dataset, axes: Axes) -> None:
     breaks = np.flatnonzero(np.diff(data.contour_event)) + 1
     curves = (np.insert(data[name].values, breaks, np.nan) for name in ("contour_time", "contour_frequency"))
     axes.plot(*curves, color="C3", linewidth=1, rasterized=True)
+    rasps = data.isel(event=~np.isin(data.event, data.contour_event))
+    times = np.c_[rasps.start, rasps.stop, rasps.stop, rasps.start, rasps.start, np.nan * rasps.start]
+    band = np.c_[rasps.frequency_min, rasps.frequency_max][:, [0, 0, 1, 1, 0, 0]]
+    axes.plot(times.ravel(), band.ravel(), color="C0", linewidth=0.8, rasterized=True)
 
 
 def _contour(data: xr.Dataset, number: int, axes: Axes) -> None:

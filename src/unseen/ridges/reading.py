@@ -1,6 +1,8 @@
 """Recordings from sound files, EDF files, arrays and tables."""
 
+import math
 from dataclasses import dataclass, field
+from functools import partial
 from numbers import Real
 from pathlib import Path
 
@@ -15,10 +17,11 @@ from ..io import arrays, audio, biosignals, clocks, guano, units
 from ..io.arrays import Variable
 from ..io.numbers import is_number
 from ..io.tables import Cells, key_of, read_table
-from .recording import FEWEST, InFile, Recording
+from .recording import FEWEST, InFile, OnDisk, Recording
 
 RATE_NAMES = ("fs", "sr", "srate", "sfreq", "rate", "samplerate", "samplingrate", "samplingfrequency")
 FORMATS = "sound (WAV, FLAC, Ogg, MP3, AIFF), EDF, BDF, NumPy, MATLAB, HDF5, netCDF, or a table of samples"
+MOST_HELD = 1 << 25  # Samples of sound. More are left on disk, where `events` reads them a block at a time.
 Channels = int | str | list[int | str] | None
 
 
@@ -64,12 +67,17 @@ def read(
     suffix = path.suffix.lower()
     with about(path.name), expecting(FORMATS):
         check_positive(rate=rate)
-        header_rate = None
+        header_rate = on_disk = None
         if suffix in audio.SUFFIXES:
-            length, count, header_rate = audio.audio_layout(path)
+            length, count, header_rate, can_seek = audio.audio_layout(path)
             own_rate, notes = (header_rate, []) if rate else guano.true_rate(path, header_rate)
             span, places = _span(length, rate or own_rate, 0.0, start, stop), _places(channel, count, [])
-            found = Contents(audio.read_audio(path, span, places), own_rate, notes=[*notes], channels=places)
+            stored = OnDisk(
+                partial(audio.read_audio, path.absolute(), channels=places), range(length)[span], len(places)
+            )
+            if can_seek and math.prod(stored.shape) > MOST_HELD:
+                on_disk = stored
+            found = Contents(stored[: 0 if on_disk else None], own_rate, notes=[*notes], channels=places)
         else:
             if suffix in biosignals.SUFFIXES:
                 found = _biosignals(path, channel)
@@ -91,7 +99,7 @@ def read(
             )
         rate = rate or found.rate
         return Recording(
-            found.samples[:, 0] if found.samples.shape[1] == 1 else found.samples,
+            on_disk or (found.samples[:, 0] if found.samples.shape[1] == 1 else found.samples),
             rate,
             start=found.start + span.start / (rate or 1.0),
             notes=tuple(found.notes),

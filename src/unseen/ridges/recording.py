@@ -1,7 +1,10 @@
 """The measurement: samples at an even rate."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +19,40 @@ from ..core.types import Samples
 FEWEST = 32  # A shorter recording holds too few cycles and too few frames to follow anything.
 MOST_CHANNELS = 64
 Band = tuple[float, float]
+
+
+class Sliceable(Protocol):
+    """Samples that can be had a stretch at a time: an array, or a file that is too long to hold."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, span: slice, /) -> Samples: ...
+
+
+@dataclass(frozen=True)
+class OnDisk:
+    """A span of a sound file, of which `read` decodes any part."""
+
+    read: Callable[[slice], Samples]
+    span: range
+    count: int  # Of channels.
+    dtype = np.dtype(np.float32)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.span), self.count
+
+    def __len__(self) -> int:
+        return len(self.span)
+
+    def __getitem__(self, part: slice) -> Samples:
+        return self.read(slice(self.span[part].start, self.span[part].stop))
 
 
 class InFile(NamedTuple):
@@ -44,7 +81,9 @@ class Recording:
         Set by `read`: the file's name and hash, and where in it the samples lie.
     """
 
-    samples: Samples
+    stored: (
+        Sliceable  # The samples as (time, channel). Those of a long file stay on disk until they are needed.
+    )
     rate: float | None
     start: float
     missing: int
@@ -54,7 +93,7 @@ class Recording:
 
     def __init__(
         self,
-        samples: ArrayLike,
+        samples: ArrayLike | OnDisk,
         rate: float | None = None,
         *,
         start: float = 0.0,
@@ -63,8 +102,13 @@ class Recording:
         in_file: InFile | None = None,
     ) -> None:
         check_positive(rate=rate)
-        samples = numeric("samples", samples, allow_complex=True)
-        if samples.ndim not in (1, 2) or (samples.ndim == 2 and not 0 < samples.shape[1] <= MOST_CHANNELS):
+        if not isinstance(samples, OnDisk):
+            samples = numeric("samples", samples, allow_complex=True)
+            if samples.dtype.char not in "fdFD":
+                samples = samples.astype(np.result_type(samples, 1.0, np.float32))
+        if len(samples.shape) not in (1, 2) or not all(
+            0 < count <= MOST_CHANNELS for count in samples.shape[1:]
+        ):
             raise InputError(
                 f"The samples have shape {samples.shape}. Give (time,) or (time, channel), "
                 f"with at most {MOST_CHANNELS} channels."
@@ -73,29 +117,34 @@ class Recording:
             raise InputError(
                 f"The recording is too short: it has {len(samples)} samples, and needs {FEWEST}."
             )
-        check_limit("samples", samples.size)
-        self.samples = (
-            samples
-            if samples.dtype.char in "fdFD"
-            else samples.astype(np.result_type(samples, 1.0, np.float32))
-        )
+        check_limit("samples", size := math.prod(samples.shape))
+        if isinstance(samples, OnDisk):
+            self.stored = samples
+        else:
+            self.samples, self.stored = samples, samples.reshape(len(samples), -1)
         self.missing = 0
         for span in spans(len(samples), 1 << 20):  # In pieces, since an hour of sound fills memory already.
-            if (infinite := np.isinf(samples[span])).any():
+            if (infinite := np.isinf(part := samples[span])).any():
                 raise InputError(f"Sample {span.start + np.argwhere(infinite)[0, 0]} is infinite.")
-            self.missing += int(np.isnan(samples[span]).sum())
-        if samples.size - self.missing < FEWEST:
-            raise InputError(f"Only {samples.size - self.missing} samples are numbers, and the rest are NaN.")
+            self.missing += int(np.isnan(part).sum())
+        if size - self.missing < FEWEST:
+            raise InputError(f"Only {size - self.missing} samples are numbers, and the rest are NaN.")
         self.rate = None if rate is None else float(rate)
         self.start, self.notes, self.source = float(start), notes, source or Source()
         self.in_file = in_file or InFile()
 
     def __len__(self) -> int:
-        return len(self.samples)
+        return len(self.stored)
 
     def __repr__(self) -> str:
         rate = f"at {self.rate:g} Hz" if self.rate else "with no rate"
-        return f"Recording of {len(self):,} samples in {self.channels.shape[1]} channel(s), {rate}"
+        return f"Recording of {len(self):,} samples in {self.stored.shape[1]} channel(s), {rate}"
+
+    @cached_property
+    def samples(self) -> Samples:
+        """Shape (time,) or (time, channel)."""
+        whole = self.stored[:]
+        return whole[:, 0] if whole.shape[1] == 1 else whole
 
     @property
     def channels(self) -> Samples:
@@ -104,7 +153,7 @@ class Recording:
 
     @property
     def is_real(self) -> bool:
-        return not np.iscomplexobj(self.samples)
+        return bool(self.stored.dtype.kind != "c")
 
     @property
     def clock(self) -> float:

@@ -18,9 +18,9 @@ from ..core.threads import spans
 from ..core.types import Floats, Samples
 from .ranking import MOST_SHOWN, strongest
 from .recording import Band, Recording
-from .timefreq import spectrogram
+from .timefreq.baseband import Standardised
+from .timefreq.spectrogram import CELLS_AT_ONCE, Spectrogram
 
-CELLS_AT_ONCE = 100_000  # A unit of cost: the recording may be far too long to copy.
 SHOWN_FRAMES, SHOWN_BINS = 700, 400  # The stored spectrogram is a picture, no finer than a page shows.
 
 
@@ -99,7 +99,7 @@ def assemble(
     return completed(method, recording, _summary(data), data, (spread, band), notes, settings)
 
 
-def window_note(recording: Recording, spread: int) -> Diagnostic:
+def window_note(recording: Recording, spread: float) -> Diagnostic:
     length = f"{spread / recording.clock:.3g} {recording.units[0]}"
     return note("window", f"The window's standard deviation is {length}.")
 
@@ -168,29 +168,23 @@ def _summary(data: xr.Dataset) -> pd.DataFrame:
 def _picture(recording: Recording, spread: float, band: Band | None) -> xr.Dataset:
     """Return a spectrogram in dB below its peak, small enough to store and to draw."""
     low, high = band or recording.in_cycles(None)
-    centres = range(0, len(recording), max(1 + len(recording) // SHOWN_FRAMES, int(spread / 5)))
-    bins = 1 << int(np.log2(max(len(spectrogram.window(spread)), 128)) + 1)
-    frequency = spectrogram.frequencies(bins, recording.is_real)
-    columns = np.flatnonzero((frequency >= low - 1 / bins) & (frequency <= high + 1 / bins))
-    groups = np.arange(0, len(columns), 1 + len(columns) // SHOWN_BINS)
-    taper, rows = spectrogram.window(spread), []
-    lags = np.arange(len(taper)) - len(taper) // 2
-    for some in spans(len(centres), 1 + CELLS_AT_ONCE // (bins * recording.channels.shape[1])):
-        places = np.array(centres[some])[:, None] + lags
-        around = recording.channels[places.clip(0, len(recording) - 1)]
-        present = np.isfinite(around) & ((places >= 0) & (places < len(recording)))[..., None]
-        level = np.sum(around, 1, np.result_type(around, float), keepdims=True, where=present)
-        level /= np.maximum(present.sum(axis=1, keepdims=True), 1)
-        cut = taper[:, None] * np.where(present, around - level * recording.is_real, 0)
-        spectrum = (np.fft.rfft if recording.is_real else np.fft.fft)(cut, bins, axis=1)
-        size = spectrogram.in_order(np.abs(spectrum).max(axis=2), recording.is_real)
-        rows.append(np.maximum.reduceat(size[:, columns], groups, axis=1))
-    size = np.concatenate(rows)
-    decibels = 20 * np.log10(np.maximum(size / (size.max() or 1), 1e-8)).astype(np.float32)
+    hop = max(1 + len(recording) // SHOWN_FRAMES, int(spread / 5))
+    bins = 1 << int(np.log2(max(8 * spread, 128)) + 1)
+    shown = Spectrogram(
+        Standardised.of(recording.stored), spread, hop, bins, (low - 1 / bins, high + 1 / bins)
+    )
+    groups = np.arange(0, len(shown.frequencies), 1 + len(shown.frequencies) // SHOWN_BINS)
+    parts = spans(len(shown), 1 + CELLS_AT_ONCE // bins)
+    power = np.concatenate(
+        [np.maximum.reduceat(shown.powers(part).max(axis=0), groups, axis=1) for part in parts]
+    )
+    decibels = 10 * np.log10(np.maximum(power / (power.max() or 1), 1e-16))
     seconds, hertz = recording.units
-    middles = np.add.reduceat(frequency[columns], groups) / np.diff(groups, append=len(columns))
+    middles = np.add.reduceat(shown.frequencies, groups) / np.diff(groups, append=len(shown.frequencies))
     coordinates = {
-        "frame": variable("frame", recording.start + np.array(centres) / recording.clock, seconds, "time"),
+        "frame": variable(
+            "frame", recording.start + np.array(shown.centres) / recording.clock, seconds, "time"
+        ),
         "bin": variable("bin", middles * recording.clock, hertz, "frequency"),
     }
     return xr.Dataset({"spectrogram": variable(("frame", "bin"), decibels, "dB", "power")}, coordinates)

@@ -1,10 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
+from scipy.signal import butter, lfilter
 
 import unseen
 from unseen import ridges
-from unseen.ridges.calls import methods
+from unseen.ridges import reading
+from unseen.ridges.calls import detection
 
 RATE, STARTS = 20_000, (0.3, 1.1, 1.9, 2.6)
 SWEEP = np.linspace(2000, 3000, 3000)
@@ -40,8 +43,8 @@ def test_two_animals_at_once_are_two_events(rng):
 
 
 def test_a_call_across_two_blocks_is_one(rng, monkeypatch):
-    monkeypatch.setattr(methods, "CELLS", 1)
-    assert ridges.events(calls(rng), window=0.001).data.start.values == pytest.approx(STARTS, abs=0.012)
+    monkeypatch.setattr(detection, "BLOCK", 128)
+    assert ridges.events(calls(rng)).data.start.values == pytest.approx(STARTS, abs=0.012)
 
 
 def test_noise_and_hum_hold_no_call(rng, tmp_path):
@@ -63,3 +66,82 @@ def test_raven_and_audacity_get_the_same_calls(rng, tmp_path):
     assert [(row[0], float(row[2])) for row in labels[1::2]] == [
         ("\\", high) for high in raven["High Freq (Hz)"]
     ]
+
+
+def whistle(frequency):
+    return np.hanning(len(frequency)) ** 0.3 * np.sin(2 * np.pi * np.cumsum(frequency))
+
+
+@pytest.mark.parametrize(
+    "gain",
+    [lambda time: time > 0.3, lambda time: 1 + 2 * (time > 0.3), lambda time: np.exp(np.sin(15 * time))],
+    ids=["after digital silence", "a step", "a swell"],
+)
+def test_noise_that_changes_level_holds_no_call(rng, gain):
+    sound = gain(np.linspace(0, 1, 120_000)) * rng.normal(size=120_000)
+    assert ridges.events(ridges.Recording(sound)).data.sizes["event"] == 0
+
+
+def test_a_millisecond_and_two_seconds_are_found_together(rng):
+    rate, sound = 250_000, rng.normal(0, 0.01, 1_200_000)
+    sound[100_000:100_250] += whistle(np.linspace(80e3, 50e3, 250) / rate)
+    sound[300_000:800_000] += whistle(np.linspace(900, 1400, 500_000) / rate)
+    data = ridges.events(ridges.Recording(sound, rate)).data
+    assert data.start.values == pytest.approx([0.4, 1.2], 0.02)
+    assert data.duration.values == pytest.approx([0.001, 2], 0.3)
+
+
+def test_a_rasp_has_a_box_and_no_contour(rng, tmp_path):
+    sound = rng.normal(0, 0.01, 60_000)
+    sound[20_000:24_000] += np.hanning(4000) ** 0.3 * lfilter(
+        *butter(2, (0.25, 0.55), "band"), rng.normal(size=4000)
+    )
+    result = ridges.events(ridges.Recording(sound))
+    assert result.data.duration.values == pytest.approx([4000], 0.1)
+    assert result.data.frequency_min < 0.2 < result.data.frequency_max
+    assert result.data.sizes["point"] == 0
+    result.report(tmp_path / "report.html")
+    result.export(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("options", "starts"),
+    [
+        ({}, [5000, 10_000, 30_000, 45_000]),
+        ({"min_gap": 1500}, [5000, 30_000, 45_000]),
+        ({"min_duration": 2000}, [5000, 10_000, 45_000]),
+        ({"min_level": -10}, [5000, 10_000, 30_000]),
+        ({"band": (0.2, 0.4)}, [45_000]),
+    ],
+)
+def test_options_join_calls_and_leave_them_out(rng, options, starts):
+    sound = rng.normal(0, 0.005, 60_000)
+    for start, length, size, usual in [
+        (5000, 4000, 1, 0.1),
+        (10_000, 4000, 1, 0.1),
+        (30_000, 1000, 1, 0.1),
+        (45_000, 4000, 0.1, 0.3),
+    ]:
+        sound[start : start + length] += size * whistle(np.linspace(0.9, 1.1, length) * usual)
+    assert ridges.events(ridges.Recording(sound), **options).data.start.values == pytest.approx(
+        starts, abs=200
+    )
+
+
+def test_complex_samples_keep_the_sign_of_a_call(rng):
+    sound = rng.normal(0, 0.02, (40_000, 2)) @ [1, 1j]
+    sound[9000:13_000] += np.hanning(4000) ** 0.3 * np.exp(
+        2j * np.pi * np.linspace(-0.2, -0.25, 4000).cumsum()
+    )
+    assert ridges.events(ridges.Recording(sound)).data.frequency_min.values == pytest.approx(
+        [-0.25], abs=0.01
+    )
+
+
+def test_a_long_file_is_read_in_pieces_to_the_same_calls(rng, tmp_path, monkeypatch):
+    soundfile.write(tmp_path / "long.flac", calls(rng).samples / 2, RATE)
+    whole = ridges.events(ridges.read(tmp_path / "long.flac", start=0.1))
+    monkeypatch.setattr(reading, "MOST_HELD", 1000)
+    recording = ridges.read(tmp_path / "long.flac", start=0.1)
+    assert ridges.events(recording).data.equals(whole.data)
+    assert "samples" not in vars(recording)

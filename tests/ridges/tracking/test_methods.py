@@ -22,12 +22,14 @@ def test_track_follows_several_ridges_within_its_intervals():
     recording, truth = ridges.simulate(4000, family="wandering", snr=3)
     data = ridges.track(recording, count=3).data
     true = truth.frequency.sel(time=data.time).values
-    assert np.nanmedian(abs(data.frequency.values - true)) < 0.0015
-    present = np.isfinite(data.frequency.values)
-    assert present.mean() > 0.85
-    # While one ridge is lost, the others may take its number.
-    holds = (data.frequency_low.values <= true[:, None]) & (true[:, None] <= data.frequency_high.values)
-    assert holds.any(axis=0)[present].mean() > 0.9
+    assert np.median(abs(data.frequency.values - true)) < 0.001
+    assert np.mean((data.frequency_low.values <= true) & (true <= data.frequency_high.values)) > 0.9
+
+
+def test_faint_ridges_keep_their_numbers(rng):
+    true = np.array([[80], [200], [330]]) + 25 * np.sin([[0.4], [0.9], [0.6]] * TIME + [[0], [2], [4]])
+    sound = np.cos(2 * np.pi * true.cumsum(axis=1) / 1000).sum(axis=0) + rng.normal(0, 2.5, len(TIME))
+    assert np.mean(error(ridges.track(ridges.Recording(sound, 1000), count=3).data, true) < 10) > 0.93
 
 
 def test_an_interference_recording_sets_a_louder_ridge_aside(rng):
@@ -37,7 +39,7 @@ def test_an_interference_recording_sets_a_louder_ridge_aside(rng):
         ridges.Recording(channels, 1000),
         ridges.Recording(motion + 0.1 * rng.normal(size=len(TIME)), 1000),
     )
-    assert np.median(error(ridges.track(recording, band=(15, 90)).data, 45 + 0 * TIME)) < 0.5
+    assert np.median(error(ridges.track(recording, band=(15, 90)).data, 45 + 0 * TIME)) < 0.2
     assert (
         np.median(error(ridges.track(recording, band=(15, 90), interference=accelerometer).data, 2 * SHAFT))
         < 0.2
@@ -56,9 +58,7 @@ def test_blocks_of_a_track_leave_no_seam(monkeypatch):
     recording = ridges.simulate(20_000, family="wandering")[0]
     whole = ridges.track(recording, band=(0.17, 0.33)).data.frequency
     monkeypatch.setattr(tracking, "CELLS", 1)
-    assert np.allclose(
-        ridges.track(recording, band=(0.17, 0.33)).data.frequency, whole, atol=2e-3, equal_nan=True
-    )
+    assert np.allclose(ridges.track(recording, band=(0.17, 0.33)).data.frequency, whole, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,7 @@
 import numpy as np
 import pytest
-from scipy.special import logsumexp
 
 from unseen import InputError, ridges
-from unseen.ridges.model.cells import TAIL, log_ratio
-from unseen.ridges.tracking import chain
 
 TIME = np.arange(8000)
 
@@ -16,26 +13,6 @@ def voice(frequency, sizes):
 
 def along(result, name="frequency"):
     return np.interp(TIME, result.data.time, result.data[name][0])
-
-
-def test_the_chain_agrees_with_a_plain_transition_matrix(rng):
-    logs, switch, bins = rng.normal(0, 2, (12, 60)), 0.05, 60
-    logs[:, :20] = logs[:, -20:] = -25  # Keeps the ridge from the edges, over which it would be lost.
-    steps = chain._steps(0.5)
-    moves = np.array([np.convolve(row, steps, "same") for row in np.eye(bins)]) * (1 - switch)
-    matrix = np.block([[moves, np.full((bins, 1), switch)], [np.full(bins, switch / bins), 1 - switch]])
-    belief, total = np.r_[np.full(bins, chain.AT_FIRST / bins), 1 - chain.AT_FIRST], []
-    for row in logs:
-        belief = belief @ matrix * np.exp(np.r_[row, 0])
-        total.append(np.log(belief.sum()))
-        belief /= belief.sum()
-    assert chain.evidence(logs, (0.5,), switch)[0] == pytest.approx(sum(total), abs=0.01)
-
-
-def test_a_cell_has_a_true_likelihood_ratio():
-    power = np.geomspace(1e-6, 1e12, 20_000)
-    log_noise = -(TAIL + 1) * np.log1p(power / TAIL)
-    assert np.exp(logsumexp(log_ratio(power) + log_noise, b=np.gradient(power))) == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("sizes", [[1], [0.15, 1, 0.1, 0.3], [0, 1, 0.7, 0.5, 0.3]])
@@ -77,3 +54,51 @@ def test_a_wild_sample_does_no_harm(rng):
     samples = voice(0.12, [1]) + rng.normal(0, 0.3, len(TIME))
     samples[1000] = 1e9
     assert np.mean(abs(along(ridges.track(ridges.Recording(samples))) - 0.12) < 0.001) > 0.98
+
+
+def test_two_voices_have_no_one_pitch(rng):
+    wander = 1 + 0.02 * np.sin(TIME / 700)
+    first, second = voice(0.02 * wander, [1, 0.7, 0.5, 0.3]), voice(0.0252 / wander, [1, 0.7, 0.5, 0.3])
+    alone, both = (
+        ridges.pitch(ridges.Recording(sound + rng.normal(0, 0.02, len(TIME))), band=(0.01, 0.05))
+        for sound in (first, first + second)
+    )
+    assert alone.data.presence.mean() > 0.9
+    assert both.data.presence.mean() < 0.3
+    warned = [[one.code for one in result.diagnostics].count("several-voices") for result in (alone, both)]
+    assert warned == [0, 1]
+
+
+@pytest.mark.parametrize("method", [ridges.track, ridges.pitch])
+@pytest.mark.parametrize("gain", [TIME > 3000, 1 + 9 * (TIME > 3000), np.exp(np.sin(TIME / 900))])
+def test_noise_that_changes_level_has_no_frequency(rng, method, gain):
+    assert np.isnan(method(ridges.Recording(gain * rng.normal(size=len(TIME)))).data.frequency).mean() > 0.97
+
+
+@pytest.mark.parametrize("low", [0.004, 0.011, 0.019, 0.49])
+def test_a_clear_tone_near_zero_or_half_the_rate_is_not_read_from_its_skirt(rng, low):
+    found = ridges.track(ridges.Recording(voice(low, [1]) + rng.normal(0, 0.01, len(TIME)))).data.frequency
+    assert found.median() == pytest.approx(low, abs=1e-5)
+
+
+def test_a_loud_tone_beside_the_band_is_no_ridge_in_it(rng):
+    recording = ridges.Recording(voice(0.098, [1]) + rng.normal(0, 0.05, len(TIME)))
+    assert np.isnan(ridges.track(recording, band=(0.1, 0.2), window=64).data.frequency).mean() > 0.97
+
+
+@pytest.mark.parametrize("hum", [0, 0.03])
+def test_neither_a_formant_nor_a_hum_is_the_pitch(rng, hum):
+    true = 0.006 * (1 + 0.05 * np.sin(TIME / 900))
+    sizes = [1 / (1 + (k - 30) ** 2) + 0.5 / k for k in range(1, 41)]
+    sound = voice(true, sizes) + voice(0.0025, [hum, hum]) + rng.normal(0, 0.01, len(TIME))
+    assert np.mean(abs(along(ridges.pitch(ridges.Recording(sound))) / true - 1) < 0.01) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("length", "band"), [(600, (0.01, 0.03)), (1000, (0.099, 0.101)), (8000, (0.0499, 0.0501))]
+)
+def test_a_band_may_be_narrower_than_the_recording_resolves(rng, length, band):
+    noise, true = rng.normal(0, 0.1, length), np.mean(band)
+    found = ridges.track(ridges.Recording(voice(true, [1])[:length] + noise), band=band).data.frequency
+    assert found.median() == pytest.approx(true, abs=0.02 / length)
+    assert np.isnan(ridges.track(ridges.Recording(noise), band=band).data.frequency).all()

@@ -1,133 +1,183 @@
 """One row for each call in a recording, with its contour."""
 
+from bisect import bisect_left
+
 import numpy as np
 import xarray as xr
 
 from ...core.diagnostics import note
 from ...core.display import summary_table
+from ...core.errors import InputError, check_positive
 from ...core.result import UNNAMED, variable, with_interval
-from ...core.threads import in_threads, one_blas_thread, spans
-from ..model.cells import noise_colour
+from ...core.threads import one_blas_thread
 from ..recording import Band, Recording, checked
-from ..result import Result, completed, window_note
-from ..timefreq.baseband import Baseband, check_not_silent, to_baseband
-from ..timefreq.windows import given_spread
-from .channels import loudest_channels
-from .joining import joined
-from .regions import Listener, Sound
+from ..result import Result, completed
+from ..timefreq.baseband import SILENT, Standardised
+from . import network
+from .detection import Call, find_calls
 
-CELLS = 4_000_000  # A unit of cost: of a block, over which the noise is taken as steady.
-SPREADS, FIRST_SPREAD = (8, 16, 32, 64, 128, 256, 512, 1024), 32
-SURVEYED, MOMENTS = 20_000, 12  # Units of cost: frames in which calls are sought to choose the window on.
-NEARLY = 0.75  # Of windows this nearly the best, the shortest follows changes best.
+RUNGS, RUNG = 6, 4  # The ladder of windows, each this many times longer than the last.
+FEWEST_FRAMES = 32
+COLUMNS_HEARD = (6, 40)  # Lower calls are better seen under the next window, and higher under the last.
+SURE = 0.85  # The mean chance over its frames at which a region is a call.
 
 
-def events(recording: Recording, *, band: Band | None = None, window: float | None = None) -> Result:
-    """List the calls in a recording, each with its harmonics and echoes joined. It needs no settings.
+def events(
+    recording: Recording,
+    *,
+    band: Band | None = None,
+    window: float | None = None,
+    min_duration: float = 0.0,
+    min_gap: float = 0.0,
+    min_level: float | None = None,
+) -> Result:
+    """List the calls in a recording, without their harmonics and echoes. It needs no settings.
+
+    A network marks where calls lie, under windows that are the longer the lower the calls are.
 
     Parameters
     ----------
     recording
         Any number of channels that share the calls.
     band
-        Look only between these two frequencies, in hertz.
+        List only what lies between these two frequencies, in hertz.
     window
-        The standard deviation of the Gaussian window, in seconds. Otherwise the data choose.
+        Use only the Gaussian window of this standard deviation, in seconds. It sees up to 16 / window hertz.
+    min_duration
+        Leave out calls that are shorter than this, in seconds.
+    min_gap
+        Join calls in one band that are parted by less than this, in seconds.
+    min_level
+        Leave out calls whose `level` is under this, in decibels over an amplitude of 1.
 
     Returns
     -------
     Result
-        Its data hold `start`, `stop`, `duration`, `frequency_min`, `frequency_max`, `frequency_peak`, `level`
-        and `snr` over `event`, and all the contours end to end over `point`.
+        Its data hold `start`, `stop`, `duration`, `frequency_min`, `frequency_max`, `frequency_peak`,
+        `level`, `snr`, `presence` and `channel` over `event`, and the contours end to end over `point`.
+        A rasp has no contour.
     """
+    settings = {
+        "band": band,
+        "window": window,
+        "min_duration": min_duration,
+        "min_gap": min_gap,
+        "min_level": min_level,
+    }
     limits = checked(recording).in_cycles(band)
+    check_positive(min_duration=min_duration, min_gap=min_gap, or_zero=True)
+    if min_level is not None and not np.isfinite(min_level):
+        raise InputError(f"min_level is {min_level}; it must be a number of decibels.")
+    samples = Standardised.of(recording.stored)
+    if not samples.scale:
+        raise InputError(SILENT)
     with one_blas_thread():
-        base = to_baseband(recording.channels, limits)
-        check_not_silent(base)
-        listener = Listener(base, given_spread(window, recording, base) or _clearest_spread(base))
-        blocks = spans(len(listener.centres), max(2 * CELLS // listener.bins, 1000))
-        sounds = [sound for found in in_threads(listener.sounds, blocks, "Listening") for sound in found]
-    data = _table(joined(sounds, listener.spread), listener, recording)
-    in_file = recording.in_file
-    data["channel"] = variable("event", loudest_channels(data, recording), "1", "loudest channel, from 0")
-    data["file_origin"] = variable((), in_file.origin, recording.units[0], "time of the file's first sample")
-    data["file_expansion"] = variable((), in_file.expansion, "1", "true rate over that in the file's header")
+        calls = _under_each_window(samples, _widths(recording, window), limits)
+    gain = samples.scale * (1 + recording.is_real)
+    least_power = 0 if min_level is None else (10 ** (min_level / 20) / gain) ** 2
+    calls = _joined([call for call in calls if call.power >= least_power], min_gap * recording.clock)
+    calls = [call for call in calls if call.stop - call.start >= min_duration * recording.clock]
+    data = _table(calls, recording, gain)
     (seconds, hertz), none = recording.units, (np.nan, np.nan)
     rows: dict[str, tuple[object, ...]] = {"events": (data.sizes["event"], *none, "1", "how many calls")}
-    for name, unit in [("duration", seconds), ("frequency_peak", hertz), ("snr", "dB")] * bool(sounds):
-        rows[name] = (float(data[name].median()), *none, unit, f"median {data[name].long_name}")
-    spread = listener.spread * base.factor
-    notes = [window_note(recording, spread)]
-    if not sounds:
+    notes = []
+    if data.sizes["event"]:
+        for name, unit in [("duration", seconds), ("frequency_peak", hertz), ("snr", "dB")]:
+            rows[name] = (float(data[name].median()), *none, unit, f"median {data[name].long_name}")
+    else:
         notes.append(note("no-event", "No call stands out. A sound that never stops counts as noise."))
-    shown = max(
-        spread, min(len(recording) // 3000, 2048)
-    )  # So that no call falls between the picture's frames.
-    settings = {"band": band, "window": window}
+    # The picture's window suits the calls' frequency, and is long enough that none falls between its frames.
+    usual = float(abs(data.frequency_peak).median()) / recording.clock if data.sizes["event"] else 0.1
+    shown = max(min(4 / (usual + 1e-9), len(recording) / 50), min(len(recording) // 3000, 2048), 4)
     return completed("events", recording, summary_table(rows), data, (shown, limits), notes, settings)
 
 
-def _clearest_spread(base: Baseband) -> int:
-    """Find a few of the clearest moments, and return the window in which they stand highest over the
-    noise.
-    """
-    length = len(base.samples)
-    spreads = [s for s in SPREADS if s <= length / 60 and s * (base.band[1] - base.band[0]) > 2] or [
-        SPREADS[0]
-    ]
-    survey = Listener(base, min(FIRST_SPREAD, spreads[-1]))
-    centres = range(0, length, max(2 * survey.spread, length // SURVEYED))
-    power = np.concatenate([survey.power(centres[some]) for some in spans(len(centres), 200)])
-    noise = noise_colour(power, 3) + 1e-8 * power.max()
-    height = (power / noise).max(axis=1)
-    tops = [
-        part.start + int(np.argmax(height[part])) for part in spans(len(height), len(height) // MOMENTS + 1)
-    ]
-    moments = [centres[top] for top in tops if height[top] >= np.median(height[tops])]
-    scores = []
-    for listener in (Listener(base, spread) for spread in spreads):
-        floor = np.interp(listener.frequencies[listener.columns], survey.frequencies[survey.columns], noise)
-        peaks = [(listener.power(range(moment, moment + 1)) / floor).max() for moment in moments]
-        scores.append(listener.spread * np.exp(np.mean(np.log(np.add(peaks, 1e-30)))))
-    return spreads[int(np.argmax(np.array(scores) >= NEARLY * max(scores)))]
+def _under_each_window(samples: Standardised, widths: list[int], band: Band) -> list[Call]:
+    """List each call once, as the shortest window that resolves it shows it."""
+    resolved: list[Call] = []
+    blurred: list[Call] = []
+    for width in widths:
+        spectrogram = network.spectrogram_for(samples, width, band[0])
+        lowest, highest = np.divide(COLUMNS_HEARD, spectrogram.bins)
+        highest = band[1] if width == widths[0] else highest
+        if highest > band[0]:
+            found = _joined(find_calls(spectrogram, band), spectrogram.hop)  # One frame is a dip, no pause.
+            found = [call for call in found if call.chances.mean() > SURE and call.peak <= highest]
+            resolved = _beside(resolved, [call for call in found if abs(call.peak) >= lowest])
+            blurred = _beside(blurred, [call for call in found if abs(call.peak) < lowest])
+    return _beside(resolved, blurred)
 
 
-def _table(calls: list[Sound], listener: Listener, recording: Recording) -> xr.Dataset:
-    base, (seconds, hertz) = listener.base, recording.units
-    tick, half = base.factor / recording.clock, listener.centres.step / 2
-    contours = [base.outer(call.frequency) * recording.clock for call in calls]
-    start = tick * np.array([call.start - half for call in calls])
-    stop = tick * np.array([call.stop + half for call in calls])
-    gain = base.scale * (1 + base.is_real)
-    peaks = [contour[0, call.magnitude.argmax()] for call, contour in zip(calls, contours, strict=True)]
+def _widths(recording: Recording, window: float | None) -> list[int]:
+    """Return the windows in samples. Complex samples hold twice the band, and get only the shortest."""
+    check_positive(window=window)
+    shortest = network.SHORTEST_WIDTH // (1 if recording.is_real else 2)
+    if window:
+        return [max(round(window * recording.clock), shortest)]
+    ladder = [shortest * RUNG**rung for rung in range(1, RUNGS * recording.is_real)]
+    return [shortest, *(width for width in ladder if 2 * width * FEWEST_FRAMES <= len(recording))]
+
+
+def _joined(calls: list[Call], gap: float) -> list[Call]:
+    """Join each call to one in its band that ends at most `gap` samples before it."""
+    done: list[Call] = []
+    recent: list[Call] = []
+    for call in calls:
+        done += [one for one in recent if one.stop < call.start - gap]
+        recent = [one for one in recent if one.stop >= call.start - gap]
+        for place, head in enumerate(recent):
+            if head.stop <= call.start and head.shares_band(call):
+                recent[place] = head.followed_by(call)
+                break
+        else:
+            recent.append(call)
+    return sorted(done + recent, key=lambda call: call.start)
+
+
+def _beside(calls: list[Call], others: list[Call]) -> list[Call]:
+    """Add those of the others that are not the same calls again, seen under a longer window."""
+    starts = [call.start for call in calls]
+    reached = np.maximum.accumulate([call.stop for call in calls] or [0])
+
+    def is_new(other: Call) -> bool:
+        near = calls[np.searchsorted(reached, other.start, "right") : bisect_left(starts, other.stop)]
+        return not any(call.stop > other.start and call.shares_band(other) for call in near)
+
+    return sorted([*calls, *filter(is_new, others)], key=lambda call: call.start)
+
+
+def _table(calls: list[Call], recording: Recording, gain: float) -> xr.Dataset:
+    """`gain` turns the root of a cell's power into an amplitude."""
+    (seconds, hertz), clock, in_file = recording.units, recording.clock, recording.in_file
+    start, stop = np.reshape([call[:2] for call in calls], (-1, 2)).T.clip(0, len(recording)) / clock
+    bands = [call.contour[1] if call.contour.size else call.band for call in calls]
+    channels = in_file.channels or range(recording.stored.shape[1])
+    numbers = 1 + np.arange(len(calls))
     columns = {
         "start": (recording.start + start, seconds, "time at which the call begins"),
         "stop": (recording.start + stop, seconds, "time at which it ends"),
         "duration": (stop - start, seconds, "duration"),
-        "frequency_min": ([contour[0].min() for contour in contours], hertz, "lowest frequency"),
-        "frequency_max": ([contour[0].max() for contour in contours], hertz, "highest frequency"),
-        "frequency_peak": (peaks, hertz, "frequency at the loudest moment"),
-        "level": ([20 * np.log10(gain * c.magnitude.max()) for c in calls], "dB", "peak amplitude, over 1"),
-        "snr": ([10 * np.log10(call.clearness) for call in calls], "dB", "peak over the noise"),
+        "frequency_min": ([clock * min(band) for band in bands], hertz, "lowest frequency"),
+        "frequency_max": ([clock * max(band) for band in bands], hertz, "highest frequency"),
+        "frequency_peak": ([clock * call.peak for call in calls], hertz, "frequency at the loudest moment"),
+        "level": ([20 * np.log10(gain * call.power**0.5) for call in calls], "dB", "peak amplitude, over 1"),
+        "snr": ([10 * np.log10(call.snr) for call in calls], "dB", "peak over the noise"),
+        "presence": ([call.chances.mean() for call in calls], "1", "mean probability that it is a call"),
     }
-    numbers = 1 + np.arange(len(calls))
-    points = {
-        "contour_event": (np.repeat(numbers, [len(call.time) for call in calls]), "1", "number of the event"),
-        "contour_time": (
-            recording.start + tick * np.concatenate([[], *(c.time for c in calls)]),
-            seconds,
-            "time",
-        ),
-        "contour_amplitude": (
-            gain * np.concatenate([[], *(c.magnitude for c in calls)]),
-            UNNAMED,
-            "amplitude",
-        ),
-    }
-    frequency = np.concatenate([np.empty((3, 0)), *contours], axis=1)
     arrays = {
         name: variable("event", np.array(values, float), *words) for name, (values, *words) in columns.items()
     }
-    arrays |= {name: variable("point", *parts) for name, parts in points.items()}
-    arrays |= with_interval("contour_frequency", "point", frequency, hertz, "frequency")
+    time, *frequency, power = np.concatenate([np.empty((5, 0)), *(call.contour for call in calls)], axis=1)
+    owners = np.repeat(numbers, [call.contour.shape[1] for call in calls])
+    arrays |= {
+        "channel": variable(
+            "event", np.array([channels[call.channel] for call in calls], int), "1", "loudest channel, from 0"
+        ),
+        "contour_event": variable("point", owners, "1", "number of the event"),
+        "contour_time": variable("point", recording.start + time / clock, seconds, "time"),
+        "contour_amplitude": variable("point", gain * np.sqrt(power), UNNAMED, "amplitude"),
+        **with_interval("contour_frequency", "point", clock * np.array(frequency), hertz, "frequency"),
+        "file_origin": variable((), in_file.origin, seconds, "time of the file's first sample"),
+        "file_expansion": variable((), in_file.expansion, "1", "true rate over that in the file's header"),
+    }
     return xr.Dataset(arrays, {"event": variable("event", numbers, "1", "number of the event")})

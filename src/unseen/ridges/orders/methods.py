@@ -18,7 +18,7 @@ from ..recording import Band, Recording, checked
 from ..result import Modes, Result, assemble, left_over
 from ..timefreq.baseband import Baseband, check_not_silent, stretched, to_baseband
 from ..timefreq.windows import given_spread
-from ..tracking.fundamental import Sieve
+from ..tracking.search import best_search
 from .envelopes import HIGHEST, OrderFit, fit_orders
 from .harmonic_sum import HarmonicSum
 from .tachometer import logged_speed, shaft_motion
@@ -133,11 +133,13 @@ def _starts(harmonic_sum: HarmonicSum, spread: int) -> list[Floats]:
     """Return the path that the orders suggest, and the pitch too where that is clear and differs from it."""
     starts = [harmonic_sum.follow(spread)]
     if np.isrealobj(harmonic_sum.samples) and np.all(harmonic_sum.orders % 1 == 0):
-        sieve = Sieve(harmonic_sum.samples.astype(np.float32), harmonic_sum.band, spread)
-        frequency, *_, presence = sieve.follow()
+        search = best_search(harmonic_sum.samples[:, None].astype(np.float32), harmonic_sum.band)
+        frequency, *_, presence, _ = search.follow()
         if (voiced := presence >= 0.5).mean() > 0.5:
             heard = np.interp(
-                np.arange(len(harmonic_sum.samples)), np.array(sieve.centres)[voiced], frequency[voiced]
+                np.arange(len(harmonic_sum.samples)),
+                np.array(search.spectrograms[0].centres)[voiced],
+                frequency[voiced],
             )
             starts += [heard] * bool(np.mean(abs(heard / starts[0] - 1) > 0.1) > 0.2)
     return starts

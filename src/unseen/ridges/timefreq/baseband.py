@@ -1,6 +1,7 @@
 """A band of a recording, moved to zero and thinned, so that cost follows the band and not the rate."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import median_filter, percentile_filter
@@ -8,7 +9,7 @@ from scipy.ndimage import median_filter, percentile_filter
 from ...core.errors import InputError
 from ...core.threads import in_threads, spans, widened
 from ...core.types import Floats, Mask, Samples
-from ..recording import Band
+from ..recording import Band, Sliceable
 from . import spectrogram
 
 GUARD = 0.15  # Of the band's width, on each side, in which the filter falls by 80 dB.
@@ -18,10 +19,8 @@ EDGE = 3  # Thinned samples at each end that the filter spoils.
 EMPTY = 1e-5  # Of the power: a part of the spectrum with no more is empty,
 LINE, FAINTEST_LINE = 4, 4e-4  # unless a line stands this far above it, and above the window's side lobes.
 BLOCK = 1 << 19
-WILD, LONE = (
-    30,
-    8,
-)  # A prior: a jump this many times its neighbours', for fewer samples than this, is a fault.
+SILENT = "The recording is silent: its samples never change."
+WILD, LONE = 30, 8  # A jump this many times its neighbours', for fewer samples than this, is a fault.
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,37 @@ class Baseband:
         return frequency / self.factor + self.centre
 
 
+@dataclass(frozen=True)
+class Standardised:
+    """Samples within ±1 and in single precision, with zero where they are missing. No copy is held."""
+
+    stored: Sliceable
+    offset: Samples
+    scale: float
+
+    @classmethod
+    def of(cls, stored: Sliceable) -> "Standardised":
+        offset, scale = _offset_and_scale(stored)
+        return cls(stored, offset * (stored.dtype.kind != "c"), scale)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.stored.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(np.complex64 if self.stored.dtype.kind == "c" else np.float32)
+
+    def __len__(self) -> int:
+        return len(self.stored)
+
+    def __getitem__(self, span: slice) -> Samples:
+        part = self.stored[span]
+        part = ((part - self.offset.astype(part.dtype)) / (self.scale or 1)).astype(self.dtype, copy=False)
+        part[np.isnan(part)] = 0
+        return np.asarray(part)
+
+
 def occupied(samples: Samples) -> float:
     """Return the frequency beyond which a signal is empty, from a few long frames."""
     spread = min(len(samples) // 12, 512)
@@ -79,6 +109,7 @@ def to_baseband(channels: Samples, band: Band) -> Baseband:
     real = not np.iscomplexobj(channels)
     channels = _without_wild(channels)
     offset, scale = _offset_and_scale(channels)
+    scale = scale or 1.0
     (low, high), guard = band, GUARD * (band[1] - band[0])
     stays_real = real and (low < guard or high > 0.5 - guard)
     centre, half = (0.0, high) if stays_real else ((low + high) / 2, (high - low) / 2)
@@ -171,9 +202,9 @@ def _without_wild(channels: Samples) -> Samples:
     return mended
 
 
-def _offset_and_scale(channels: Samples) -> tuple[Samples, float]:
+def _offset_and_scale(channels: Sliceable) -> tuple[Samples, float]:
     """Return each channel's mean, and the largest departure from it."""
-    total, count, extremes = np.zeros(channels.shape[1], np.result_type(channels, float)), 0, []
+    total, count, extremes = np.zeros(channels.shape[1], np.result_type(channels.dtype, float)), 0, []
     for part in spans(len(channels), BLOCK):
         block = channels[part]
         known = ~np.isnan(block)
@@ -181,12 +212,12 @@ def _offset_and_scale(channels: Samples) -> tuple[Samples, float]:
         size = np.abs(block) if np.iscomplexobj(block) else block
         extremes += [np.fmin.reduce(size), np.fmax.reduce(size)]
     offset = total / np.maximum(count, 1)
-    scale = float(np.nanmax(np.abs(np.array(extremes) - (0 if np.iscomplexobj(channels) else offset))))
+    scale = float(np.nanmax(np.abs(np.array(extremes) - (0 if channels.dtype.kind == "c" else offset))))
     if not np.isfinite(scale):
         raise InputError("The samples are too large to add up. Divide them by a constant.")
-    return offset, scale or 1.0
+    return offset, scale
 
 
 def check_not_silent(base: Baseband) -> None:
     if not base.samples.any():
-        raise InputError("The recording is silent: its samples never change.")
+        raise InputError(SILENT)

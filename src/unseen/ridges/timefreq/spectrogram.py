@@ -1,5 +1,8 @@
 """The short-time Fourier transform with a Gaussian window, which every method shares."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
@@ -7,10 +10,98 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import numeric
 from ...core.errors import InputError, check_positive, check_whole
-from ...core.types import Floats, Ints, Samples
+from ...core.threads import spans
+from ...core.types import Floats, Ints, Mask, Samples
+from ..recording import Band, Sliceable
 
 Centres = range | Ints
 REACH = 4  # The window is cut at this many spreads, where it has fallen by 70 dB.
+CELLS_AT_ONCE = 1 << 18  # Of a transform, so that it stays near the processor.
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrogram:
+    """The power of some samples under a Gaussian window. Frames are computed when they are asked for.
+
+    Attributes
+    ----------
+    samples
+        Shape (time, channel), real or complex, with none missing.
+    width
+        The window's standard deviation, in samples.
+    hop
+        The samples from one frame to the next.
+    bins
+        The length of the transform, which is at least eight widths.
+    band
+        The frequencies that are kept, in cycles per sample.
+    """
+
+    samples: Sliceable
+    width: float
+    hop: int
+    bins: int
+    band: Band = (-0.5, 0.5)
+
+    def __len__(self) -> int:
+        return len(self.centres)
+
+    @property
+    def centres(self) -> range:
+        return range(0, len(self.samples), self.hop)
+
+    @property
+    def is_real(self) -> bool:
+        return bool(self.samples.dtype.kind != "c")
+
+    @property
+    def ridge_width(self) -> float:
+        """The standard deviation of a steady tone's magnitude, in columns."""
+        return self.bins / (2 * np.pi * self.width)
+
+    @cached_property
+    def frequencies(self) -> Floats:
+        """Of each column."""
+        every = frequencies(self.bins, self.is_real)
+        return every[columns_within(every, self.band)]
+
+    def powers(self, frames: slice) -> Floats:
+        """Return each channel's power, shape (channel, frame, column). A tone of amplitude 2 peaks at 1."""
+        centres, reach = self.centres[frames], min(int(REACH * self.width), (self.bins - 1) // 2)
+        taper = window(self.width, (reach + 0.5) / self.width)
+        kept = columns_within(frequencies(self.bins, self.is_real), self.band)
+        powers = np.empty((self.samples.shape[1], len(centres), len(self.frequencies)), np.float32)
+        for some in spans(len(centres), CELLS_AT_ONCE // max(self.bins, self.hop)):
+            part = centres[some]
+            first = max(part[0] - reach, 0)
+            stretch = self.samples[first : part[-1] + reach + 1]
+            within = range(part.start - first, part.stop - first, part.step)
+            for channel, power in zip(stretch.T, powers[:, some], strict=True):
+                spectrum = in_order(transform(channel, taper, self.bins, within), self.is_real)[:, kept]
+                np.square(np.abs(spectrum), out=power)
+                power[_are_silent(channel, within, reach)] = 0
+        return powers
+
+    def power(self, frames: slice) -> Floats:
+        """Return the mean over the channels."""
+        powers = self.powers(frames)
+        return np.asarray(powers[0] if len(powers) == 1 else powers.mean(axis=0))
+
+
+def _are_silent(samples: Samples, centres: range, reach: int) -> Mask:
+    """Find the frames of digital silence. Once an offset has been taken away, it need not be zero."""
+    middles = np.arange(centres.start, centres.stop, centres.step)
+    first, last = np.maximum(middles - reach, 0), np.minimum(middles + reach, len(samples) - 1)
+    is_silent = (samples[first] == samples[middles]) & (samples[last] == samples[middles])
+    for frame in np.flatnonzero(is_silent):
+        is_silent[frame] = np.all(samples[first[frame] : last[frame]] == samples[middles[frame]])
+    return np.asarray(is_silent)
+
+
+def columns_within(frequencies: Floats, band: Band) -> slice:
+    """Return the columns in a band, or else the nearest one."""
+    first = min(int(np.searchsorted(frequencies, band[0])), len(frequencies) - 1)
+    return slice(first, max(int(np.searchsorted(frequencies, band[1], "right")), first + 1))
 
 
 def window(spread: float, reach: float = REACH) -> Floats:

@@ -1,5 +1,8 @@
 """Choosing the window: the one in which the spectrogram is most concentrated."""
 
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
 import numpy as np
 from scipy.ndimage import median_filter
 
@@ -13,6 +16,24 @@ LADDER = (6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 
 SAMPLES_LOOKED_AT = 250_000  # For each window, in frames spread over the whole signal.
 CLEAR = 2.0  # A tolerance: this concentration is surely a ridge.
 PLAIN = 1.12  # Gaussian noise has concentration 1.
+Window = TypeVar("Window")
+
+
+def shortest_good(
+    ladder: Sequence[Window], evidence: Callable[[Window], float], *, clear: float, most: float, nearly: float
+) -> Window:
+    """Climb a ladder of windows, and return the shortest whose evidence is `nearly` the best.
+
+    It follows changes best. The climb ends at the first peak above `clear`, which noise alone does not reach:
+    far longer windows blur a ridge into a steady band, which scores well again. It also ends near `most`,
+    which no window can beat.
+    """
+    scores: list[float] = []
+    for window in ladder[: len(ladder) * (len(ladder) > 1)]:
+        scores.append(evidence(window))
+        if scores[-1] >= nearly * most or scores[-1] < max(scores) > clear:
+            break
+    return ladder[next((place for place, score in enumerate(scores) if score >= nearly * max(scores)), 0)]
 
 
 def concentration(samples: Samples, band: Band, spread: int) -> float:

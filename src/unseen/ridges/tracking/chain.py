@@ -1,5 +1,10 @@
-"""The one tracker: exact forward-backward over frequency and silence."""
+"""The one tracker: exact forward-backward over frequency, its slope, and silence.
 
+In each frame a ridge keeps its slope, or with the chance `TURN` draws a new one, and then moves by it. It is
+born anywhere, or dies, with the chance `switch`.
+"""
+
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +13,12 @@ from ...core.kernels import kernel
 from ...core.result import INTERVAL
 from ...core.types import Floats
 
-LEAP = 1e-7  # A prior: the chance that a ridge goes anywhere at all in one frame.
-SUDDEN, SUDDEN_SHARE = 4, 0.02  # A prior: now and then it moves several times further, as between notes.
-AT_FIRST = 0.05  # A prior: the chance that a ridge is there as the recording starts, or ends.
+# The edges of the classes of slope, in steps, and the share of the time that a ridge spends in each.
+SLOPE_EDGES = np.array([-7, -3, -1.5, -0.5, 0.5, 1.5, 3, 7])
+SLOPE_SHARES = np.array([0.03, 0.12, 0.2, 0.3, 0.2, 0.12, 0.03], np.float32)
+TURN = 0.1
+AT_FIRST = 0.01  # The chance that it is there from the start. With more, noise passes for a ridge.
+LEAP = 1e-17  # The chance that a ridge goes anywhere at all in one frame, so that no state underflows.
 WIDEST = 30.0  # Nats. No state is ruled out by more in one frame, so that single precision is enough.
 SHARES = (0.5, *INTERVAL)
 
@@ -27,20 +35,24 @@ class Path(NamedTuple):
 def follow(log_ratio: Floats, step: float, switch: float) -> Path:
     """Return the posterior, from the log likelihood of a ridge in each (frame, column) against silence.
 
-    A ridge moves about `step` columns in a frame, and is born or dies with the chance `switch`.
+    `step` is a typical slope, in columns a frame. With a `switch` of zero, the ridge is always there.
     """
     emission, _ = _emission(log_ratio)
-    forward, backward = np.empty((2, *emission.shape), np.float32)
-    _predict(emission, _steps(step), switch, False, forward)
-    _predict(emission, _steps(step), switch, True, backward)
-    return Path(*_quantiles(emission, forward, backward))
+    ridge = np.empty((len(emission), len(SLOPE_SHARES), log_ratio.shape[1]), np.float32)
+    silence = np.empty(len(emission))
+    _forward(emission, _moves(step), switch, AT_FIRST, ridge, silence)
+    return Path(*_backward(emission, _moves(step), switch, ridge, silence))
 
 
-def evidence(log_ratio: Floats, steps: Floats | tuple[float, ...], switch: float) -> Floats:
+def evidence(
+    log_ratio: Floats, steps: Floats | tuple[float, ...], switch: float, at_first: float = AT_FIRST
+) -> Floats:
     """Return the log marginal likelihood against silence throughout, for each of some steps."""
     emission, taken_out = _emission(log_ratio)
-    scratch = np.empty_like(emission)
-    return np.array([taken_out + _predict(emission, _steps(sd), switch, False, scratch) for sd in steps])
+    ridge, silence = np.empty((1, len(SLOPE_SHARES), log_ratio.shape[1]), np.float32), np.empty(1)
+    return np.array(
+        [taken_out + _forward(emission, _moves(step), switch, at_first, ridge, silence) for step in steps]
+    )
 
 
 def _emission(log_ratio: Floats) -> tuple[Floats, float]:
@@ -49,57 +61,104 @@ def _emission(log_ratio: Floats) -> tuple[Floats, float]:
     logs[:, :-1] = log_ratio
     top = logs.max(axis=1, keepdims=True)
     logs -= top
-    return np.exp(np.maximum(logs, -WIDEST, out=logs), out=logs), float(top.sum())
+    return np.exp(np.maximum(logs, -WIDEST, out=logs), out=logs), float(top.sum(dtype=float))
 
 
-def _steps(sd: float) -> Floats:
-    lags = np.arange(-int(2.5 * SUDDEN * sd) - 1, int(2.5 * SUDDEN * sd) + 2) / sd
-    weights = np.exp(-(lags**2) / 2) + SUDDEN_SHARE / SUDDEN * np.exp(-((lags / SUDDEN) ** 2) / 2)
-    return np.asarray(weights / weights.sum(), np.float32)
+@lru_cache(64)
+def _moves(step: float) -> Floats:
+    """Return, for each class of slope, the chance of moving by each number of columns around zero."""
+    reach = int(np.ceil(step * SLOPE_EDGES[-1]))
+    slopes = step * np.linspace(SLOPE_EDGES[:-1], SLOPE_EDGES[1:], 65)[1::2]
+    moves = (1 - abs(slopes[..., None] - np.arange(-reach, reach + 1))).clip(0)
+    return np.asarray(moves.mean(axis=0), np.float32)
 
 
 @kernel
-def _predict(emission: Floats, steps: Floats, switch: float, backward: bool, predicted: Floats) -> float:
-    """Fill in each frame's chances given the frames before it, or after. Return the log evidence."""
-    frames, bins = len(emission), emission.shape[1] - 1
-    padded, evidence, silent = np.zeros(bins + len(steps), np.float32), 0.0, 1 - AT_FIRST
-    belief = padded[len(steps) // 2 :]
-    belief[:bins] = AT_FIRST / bins
-    for turn in range(frames):
-        t = frames - 1 - turn if backward else turn
-        row, seen = predicted[t], emission[t]
-        row[:] = (min(LEAP, switch) + switch * silent) / bins
-        for lag in range(len(steps)):
-            source, share = padded[lag:], np.float32(steps[lag] * (1 - switch))
-            for f in range(bins):
-                row[f] += share * source[f]
-        row[bins] = switch + (1 - 2 * switch) * silent
-        total = row[bins] * seen[bins]
-        for f in range(bins):
-            belief[f] = row[f] * seen[f]
-            total += belief[f]
-        for f in range(bins):
-            belief[f] *= np.float32(1) / total
-        silent = row[bins] * seen[bins] / total
+def _forward(
+    emission: Floats, moves: Floats, switch: float, at_first: float, ridge: Floats, silence: Floats
+) -> float:
+    """Fill in each frame's chances given the frames up to it, or only the last's. Return the log evidence."""
+    frames, columns, reach = len(emission), emission.shape[1] - 1, moves.shape[1] // 2
+    turned, everywhere = np.zeros(columns + 2 * reach, np.float32), np.zeros(columns, np.float32)
+    silent, evidence = 1 - at_first if switch else 0.0, 0.0
+    for t in range(frames):
+        now, before, seen = ridge[t % len(ridge)], ridge[(t - 1) % len(ridge)], emission[t]
+        born = ((LEAP * (1 - silent) + switch * silent) if t else 1 - silent) / columns
+        silent = (switch * (1 - silent) + (1 - switch) * silent) * seen[columns]
+        total = silent
+        for slope in range(len(moves)):
+            row, inner = now[slope], turned[reach:]
+            kept, drawn = (
+                np.float32((1 - switch) * (1 - TURN)),
+                np.float32((1 - switch) * TURN * SLOPE_SHARES[slope]),
+            )
+            for f in range(columns if t else 0):
+                inner[f] = kept * before[slope, f] + drawn * everywhere[f]
+            row[:] = born * SLOPE_SHARES[slope]
+            for lag in range(2 * reach + 1):
+                source, share = turned[2 * reach - lag :], moves[slope, lag]
+                for f in range(columns if share else 0):
+                    row[f] += share * source[f]
+            mass = np.float32(0)
+            for f in range(columns):
+                row[f] *= seen[f]
+                mass += row[f]
+            total += mass
+        everywhere[:] = 0
+        scale = np.float32(1 / total)
+        for slope in range(len(moves)):
+            for f in range(columns):
+                now[slope, f] *= scale
+                everywhere[f] += now[slope, f]
+        silent = silence[t % len(silence)] = silent / total
         evidence += np.log(total)
     return evidence
 
 
 @kernel
-def _quantiles(emission: Floats, forward: Floats, backward: Floats) -> Floats:
-    frames, bins = len(emission), emission.shape[1] - 1
-    found, mass = np.empty((4, frames)), np.empty(bins)
-    for t in range(frames):
-        total = 0.0
-        for f in range(bins):
-            mass[f] = np.float64(forward[t, f] * emission[t, f]) * backward[t, f]
-            total += mass[f]
-        # Both directions carry the prior, in which one column is `bins` times rarer than silence.
-        silent = np.float64(forward[t, bins]) * emission[t, bins] * backward[t, bins] / bins
-        f, below, found[3, t] = 0, 0.0, total / (total + silent)
-        for which in (1, 0, 2):
-            while f < bins - 1 and below + mass[f] < SHARES[which] * total:
-                below += mass[f]
-                f += 1
-            found[which, t] = f - 0.5 + min((SHARES[which] * total - below) / (mass[f] + 1e-300), 1.0)
+def _backward(emission: Floats, moves: Floats, switch: float, ridge: Floats, silence: Floats) -> Floats:
+    """Join the forward chances with the likelihood of the later frames. Return the fields of a `Path`."""
+    frames, columns, reach = len(emission), emission.shape[1] - 1, moves.shape[1] // 2
+    later, later_silent = np.ones(ridge.shape[1:], np.float32), 1.0
+    padded, anyhow = np.zeros(columns + 2 * reach, np.float32), np.empty(columns, np.float32)
+    found, mass = np.empty((4, frames)), np.empty(columns)
+    for t in range(frames - 1, -1, -1):
+        mass[:] = 0
+        for slope in range(len(moves)):
+            for f in range(columns):
+                mass[f] += np.float64(ridge[t, slope, f]) * later[slope, f]
+        found[:3, t] = _quantiles(mass)
+        found[3, t] = mass.sum() / (mass.sum() + silence[t] * later_silent)
+        anyhow[:] = 0
+        anywhere, later_silent = 0.0, later_silent * emission[t, columns]
+        for slope in range(len(moves)):
+            row, inner = later[slope], padded[reach:]
+            for f in range(columns):
+                inner[f] = row[f] * emission[t, f]
+            anywhere += SLOPE_SHARES[slope] * padded.sum() / columns
+            row[:] = 0
+            for lag in range(2 * reach + 1):
+                source, share = padded[lag:], moves[slope, lag]
+                for f in range(columns if share else 0):
+                    row[f] += share * source[f]
+            for f in range(columns):
+                anyhow[f] += SLOPE_SHARES[slope] * row[f]
+        scale = 1 / (anywhere + later_silent * (switch > 0))
+        kept, drawn = np.float32(scale * (1 - switch) * (1 - TURN)), np.float32(scale * (1 - switch) * TURN)
+        ending = np.float32(scale * (LEAP * anywhere + switch * later_silent))
+        for slope in range(len(moves)):
+            for f in range(columns):
+                later[slope, f] = kept * later[slope, f] + drawn * anyhow[f] + ending
+        later_silent = scale * (switch * anywhere + (1 - switch) * later_silent) * (switch > 0)
+    return found
+
+
+@kernel
+def _quantiles(mass: Floats) -> Floats:
+    found, total, f, below = np.empty(3), mass.sum(), 0, 0.0
+    for which in (1, 0, 2):
+        while f < len(mass) - 1 and below + mass[f] < SHARES[which] * total:
+            below += mass[f]
+            f += 1
+        found[which] = f - 0.5 + min((SHARES[which] * total - below) / (mass[f] + 1e-300), 1.0)
     return found

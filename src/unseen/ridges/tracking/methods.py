@@ -1,23 +1,22 @@
 """Frequency alone, for signals too messy to be split into waveforms."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ...core.diagnostics import note, warning
+from ...core.diagnostics import Diagnostic, note, warning
 from ...core.errors import InputError, check_positive, check_whole
 from ...core.result import variable
 from ...core.threads import in_threads, one_blas_thread, spans, widened
 from ...core.types import Floats
-from ..model.cells import FAINT
 from ..recording import Band, Recording, checked
 from ..result import Modes, Result, assemble, window_note
-from ..timefreq import spectrogram
-from ..timefreq.baseband import check_not_silent, to_baseband
-from ..timefreq.windows import given_spread
-from . import chain
-from .readings import read_peaks, refined
-from .views import SWITCH, View, clearest_view
+from ..timefreq.baseband import Baseband, check_not_silent, to_baseband
+from ..timefreq.windows import LADDER, given_spread
+from .evidence import RidgeEvidence
+from .learning import Model, best_window, each_alone, learned_model
+from .readings import Estimate, Reading, read_peaks
 
 CELLS, OVERLAP = 500_000, 200  # Of a block, and the frames over which the chain forgets its start.
 MOST_FRAMES = 400_000  # In a result.
@@ -35,7 +34,8 @@ def track(
 ) -> Result:
     """Follow the frequency of the clearest ridges, with 95 % intervals, through noise and silences.
 
-    `presence` is the probability that a ridge is there. Below a half, its frequency is NaN.
+    A hidden Markov chain runs over frequency, slope and silence. `presence` is the probability that a ridge
+    is there. Below a half, its frequency is NaN.
 
     Parameters
     ----------
@@ -51,6 +51,11 @@ def track(
         The standard deviation of the Gaussian window, in seconds. Otherwise the data choose.
     slew
         The fastest that a frequency can change, in hertz a second. Otherwise the data choose.
+
+    Returns
+    -------
+    Result
+        Its data hold `frequency`, `amplitude` and `presence`, over `mode` and `time`.
     """
     settings = {
         "count": count,
@@ -70,28 +75,33 @@ def track(
             )
     # The noise is measured beside the band too, and a short window sees there anyway.
     (lowest, highest), width = recording.in_cycles(None), limits[1] - limits[0]
+    width = max(width, 50 / len(recording))  # Over 25 ridges wide, under the longest window.
     around = max(limits[0] - width, lowest), min(limits[1] + width, highest)
     with one_blas_thread():
         base = to_baseband(recording.channels, around)
         check_not_silent(base)
         other = to_baseband(interference.channels, around) if interference else None
-        inner = base.inner(limits)
         rate = slew and slew * (base.factor / recording.clock) ** 2
-        view, step = clearest_view(base, other, inner, given_spread(window, recording, base), rate, count)
-        steps = view.steps(rate)
-        decimation = 1 + len(view.centres) // MOST_FRAMES
-        blocks = spans(len(view.centres), max(CELLS // view.bins, 4 * OVERLAP))
-        found = np.concatenate(
-            in_threads(
-                lambda b: _follow(view, steps[steps >= step], count, b, decimation), blocks, "Tracking"
-            ),
-            axis=2,
-        )
-    first = spectrogram.frequencies(view.bins, base.is_real)[view.seen.start]
-    found[:3] = base.outer(first + found[:3] / view.bins).clip(*limits)
-    found[3] *= base.scale * (1 + base.is_real)
-    times = range(0, len(base.samples) * base.factor, view.centres.step * decimation * base.factor)
-    return as_result("track", recording, times, found, view.spread * base.factor, limits, settings)
+        given = given_spread(window, recording, base)
+        ladder = [
+            RidgeEvidence(base, other, base.inner(limits), rate, one)
+            for one in ([given] if given else _widths(base))
+        ]
+        seen = best_window(ladder, count)
+        spectrogram, model = seen.spectrogram, learned_model(seen, count)
+        thinning = 1 + len(spectrogram) // MOST_FRAMES
+        blocks = spans(len(spectrogram), max(CELLS // spectrogram.bins, 4 * OVERLAP))
+        parts = in_threads(lambda block: _follow(seen, model, count, block, thinning), blocks, "Tracking")
+    frames_per_width = seen.width / (spectrogram.hop * thinning)
+    found = np.empty((5, count, len(spectrogram.centres[::thinning])))
+    for ridge, rows in enumerate(np.concatenate(parts, axis=2)):
+        reading, presence = Reading(*rows[3:6]), rows[6]
+        estimate = Estimate.of(rows[:3], reading, spectrogram.ridge_width)
+        ends = estimate.smoothed(presence >= 0.5, frames_per_width).with_ends()
+        found[:3, ridge] = base.outer(spectrogram.frequencies[0] + ends / spectrogram.bins).clip(*limits)
+        found[3:, ridge] = base.scale * (1 + base.is_real) * np.sqrt(reading.power), presence
+    times = range(0, len(base.samples) * base.factor, spectrogram.hop * thinning * base.factor)
+    return as_result("track", recording, times, found, seen.width * base.factor, limits, settings)
 
 
 def as_result(
@@ -99,9 +109,10 @@ def as_result(
     recording: Recording,
     times: range,
     found: Floats,
-    spread: int,
+    width: float,
     band: Band,
     settings: dict[str, Any],
+    doubts: Sequence[Diagnostic] = (),
 ) -> Result:
     """Assemble ridges from their frequency, its two ends, amplitude and presence, each (ridge, frame)."""
     present = found[4] >= 0.5
@@ -109,51 +120,32 @@ def as_result(
     modes = Modes(
         times, np.where(present, found[:3], np.nan), found[3] * present, extra={"presence": presence}
     )
-    notes = [window_note(recording, spread)]
-    if not present.any():
+    notes = [window_note(recording, width), *doubts]
+    if not present.any() and not doubts:
         notes.append(warning("no-mode", "Nothing stands out from the noise, so there is no frequency."))
     elif not present.all():
         notes.append(note("silence", f"There is no frequency for {1 - present.mean():.0%} of the time."))
-    return assemble(method, recording, modes, spread, band, notes, settings)
+    return assemble(method, recording, modes, width, band, notes, settings)
 
 
-def _follow(view: View, steps: Floats, count: int, block: slice, decimation: int) -> Floats:
-    """Return each ridge's column, its two ends, its magnitude and its presence, in a block of frames."""
-    wide, inner = widened(block, OVERLAP, len(view.centres))
-    centres, width = view.centres[wide], view.ridge_width
-    power, noise, clearness = view.cells(centres)
-    recorded = view.base.present[centres.start : centres.stop : centres.step].any(axis=1)
-    ridges, columns = [], np.arange(power.shape[1], dtype=np.float32)
-    for ridge in range(count):
-        logs = view.log_ratio(clearness)[:, view.inside]
-        # The clearest ridge set the pace. The others may be quicker.
-        step = steps[np.argmax(chain.evidence(logs, steps, SWITCH)) if ridge else 0]
-        path = chain.follow(logs, step, SWITCH)
-        # Once a ridge is known to be strong, a stretch in which it is faint is more likely a silence.
-        along = clearness[
-            np.arange(len(centres)),
-            view.inside.start
-            + np.round(path.median).astype(int).clip(0, view.inside.stop - view.inside.start - 1),
-        ]
-        if (strength := float(np.quantile(along, 0.75)) / 2) > 2 * FAINT:
-            path = chain.follow(view.log_ratio(clearness, strength)[:, view.inside], step, SWITCH)
-        places, presence = np.array(path[:3]) + view.inside.start, path.presence * recorded
-        reading = read_peaks(power, noise, places[0], width)
-        ends = refined(places, reading, presence >= 0.5, width, view.spread / centres.step)
-        ridges.append([*ends, np.sqrt(reading.power), presence])
-        if ridge + 1 < count:  # What one ridge explains is noise to the next.
-            distance = (columns - ends[0, :, None].astype(np.float32)) / np.float32(3.5 * width)
-            clearness = np.where(
-                (abs(distance) < 1) & (presence >= 0.5)[:, None], np.minimum(clearness, 1), clearness
-            )
-    found = np.stack(ridges, axis=1)[..., -block.start % decimation + inner.start : inner.stop : decimation]
-    return _in_order(found)
+def _widths(base: Baseband) -> list[int]:
+    """Return the windows that resolve a few ridges in the band, and fit a dozen times into the recording."""
+    breadth, longest = base.band[1] - base.band[0], len(base.samples) / 12
+    return [width for width in LADDER if width * breadth >= 2.5 and width <= longest] or [
+        max(round(longest), LADDER[0])
+    ]
 
 
-def _in_order(found: Floats) -> Floats:
-    """Number the ridges from the lowest. One that is absent is placed between its last and next sightings."""
-    frames, places = np.arange(found.shape[2]), np.full(found.shape[1:], np.inf)
-    for place, column, present in zip(places, found[0], found[4] >= 0.5, strict=True):
-        if present.any():
-            place[:] = np.interp(frames, frames[present], column[present])
-    return np.take_along_axis(found, np.argsort(places, axis=0)[None], axis=1)
+def _follow(seen: RidgeEvidence, model: Model, count: int, block: slice, thinning: int) -> Floats:
+    """Return each ridge's path, its readings and its presence, as (ridge, row, frame)."""
+    spectrogram = seen.spectrogram
+    wide, inner = widened(block, OVERLAP, len(spectrogram))
+    power, noise, snr = seen.cells(wide)
+    recorded = seen.base.present[:: spectrogram.hop][wide].any(axis=1) & power.any(axis=1)
+    ridges = []
+    for alone in each_alone(seen, snr, model, count):
+        path = model.path(seen, alone)
+        places = np.array(path[:3]) + seen.columns.start
+        reading = read_peaks(power, noise, places[0], spectrogram.ridge_width)
+        ridges.append([*places, *reading, path.presence * recorded])
+    return np.array(ridges)[..., -block.start % thinning + inner.start : inner.stop : thinning]

@@ -9,8 +9,9 @@ from ...core.result import INTERVAL_SDS
 from ...core.types import Floats, Mask
 from ..model.splines import Prior, Smoothness, smooth
 
-MEMORY = 0.8  # Spreads for which an error of frequency lasts: less than one of power does.
+MEMORY = 0.7  # Window widths for which an error of frequency lasts: less than one of power does.
 PUREST = 1e7  # Over the noise. Beyond this, the window's own side lobes set the error.
+HARMONICS = 10
 FEWEST = 12  # Frames that are worth smoothing.
 
 
@@ -40,37 +41,61 @@ def read_peaks(power: Floats, noise: Floats, near: Floats, width: float) -> Read
     is_peak = abs(shift) <= 0.5
     shift = shift.clip(-0.5, 0.5)
     top = np.exp(here + bend * shift**2 / 2)
-    clearness = np.clip(top / np.broadcast_to(noise, power.shape)[frame, column] - 1, 1e-3, PUREST)
+    snr = np.clip(top / np.broadcast_to(noise, power.shape)[frame, column] - 1, 1e-3, PUREST)
     bluntness = np.maximum(2 / (bend * width**2), 1)  # A sweep's peak is broader, and placed less well.
     # It is lower too. Noise alone makes faint peaks blunt, so only clear ones are corrected.
-    unswept = top * np.minimum(bluntness, 25) ** (is_peak * clearness / (clearness + 50) / 2)
-    return Reading(column + shift, 4 * clearness / (width * bluntness) ** 2 * (is_peak + 1e-6), unswept)
+    unswept = top * np.minimum(bluntness, 25) ** (is_peak * snr / (snr + 50) / 2)
+    return Reading(column + shift, 4 * snr / (width * bluntness) ** 2 * (is_peak + 1e-6), unswept)
 
 
-def refined(path: Floats, reading: Reading, present: Mask, width: float, frames_per_spread: float) -> Floats:
-    """Return a ridge's place and its interval, shape (3, frame), from a path's median, low and high ends."""
-    median, low, high = path
-    # The path steadies the frames whose own reading says little.
-    doubt = np.maximum((high - low) / (2 * INTERVAL_SDS), width / 2)
-    steadying = np.exp(-reading.precision * width**2 / 40) / doubt**2
-    precision = reading.precision + steadying
-    place = (reading.precision * reading.place + steadying * median) / precision
-    variance = 1 / precision
-    for (run,) in find_objects(label(present)[0]):
-        if run.stop - run.start < FEWEST:
-            continue
-        prior = Prior((100 * width,), 1, width, (1, 3), 4 / frames_per_spread)
-        weight = precision[run] / (MEMORY * frames_per_spread)
-        curve = smooth(place[run], weight, 0 * weight, Smoothness(2, 0.5 / frames_per_spread), prior, 1)
-        # A turn too sharp for the curve keeps its own reading.
-        misfit = (curve.values - place[run]) ** 2 * precision[run]
-        trust = 1 / (1 + (misfit / 16) ** 2)
-        place[run] += trust * (curve.values - place[run])
-        variance[run] += trust * (curve.variance() - variance[run])
-        # The window averages over a turn, and so cuts its corner.
-        bend = gaussian_filter1d(place[run], frames_per_spread / 2, mode="nearest") - place[run]
-        variance[run] += (4 * bend) ** 2
-    half = INTERVAL_SDS * np.sqrt(variance)
-    # Where the path could be another ridge altogether, the interval reaches to it.
-    ends = [np.where(abs(end - place) > 3 * width, end, place) for end in (low, high)]
-    return np.array([place, np.minimum(ends[0], place - half), np.maximum(ends[1], place + half)])
+class Estimate(NamedTuple):
+    """A ridge's place, in columns. `path` holds the chain's median, low end and high end."""
+
+    path: Floats
+    place: Floats
+    variance: Floats
+    width: float
+
+    @classmethod
+    def of(cls, path: Floats, reading: Reading, width: float) -> "Estimate":
+        """The path steadies the frames whose own reading says little."""
+        median, low, high = path
+        doubt = np.maximum((high - low) / (2 * INTERVAL_SDS), width / 2)
+        steadying = np.exp(-reading.precision * width**2 / 40) / doubt**2
+        variance = 1 / (reading.precision + steadying)
+        return cls(path, (reading.precision * reading.place + steadying * median) * variance, variance, width)
+
+    def smoothed(self, present: Mask, frames_per_width: float) -> "Estimate":
+        place, variance = self.place.copy(), self.variance.copy()
+        prior = Prior((100 * self.width,), 1, self.width, (1, 3), 4 / frames_per_width)
+        for (run,) in find_objects(label(present)[0]):
+            if run.stop - run.start < FEWEST:
+                continue
+            weight = 1 / (variance[run] * max(MEMORY * frames_per_width, 1))
+            curve = smooth(place[run], weight, 0 * weight, Smoothness(2, 0.5 / frames_per_width), prior, 1)
+            # A turn too sharp for the curve keeps its own reading.
+            trust = 1 / (1 + ((curve.values - place[run]) ** 2 / variance[run] / 16) ** 2)
+            place[run] += trust * (curve.values - place[run])
+            variance[run] += trust * (curve.variance() - variance[run])
+            # The window averages over a turn, and so cuts its corner.
+            bend = gaussian_filter1d(place[run], frames_per_width / 2, mode="nearest") - place[run]
+            variance[run] += (4 * bend) ** 2
+        return self._replace(place=place, variance=variance)
+
+    def with_ends(self, extra_variance: Floats | float = 0) -> Floats:
+        """Return the place and its interval, which reaches to any other ridge that the path could be."""
+        half = INTERVAL_SDS * np.sqrt(self.variance + extra_variance)
+        low, high = np.where(abs(self.path[1:] - self.place) > 3 * self.width, self.path[1:], self.place)
+        return np.array([self.place, np.minimum(low, self.place - half), np.maximum(high, self.place + half)])
+
+
+def read_harmonics(power: Floats, noise: Floats, near: Floats, width: float, unsteady: Floats) -> Reading:
+    """Read every harmonic, and pool them. `unsteady` is the variance that each has beyond the noise's."""
+    order = np.arange(1, HARMONICS + 1)
+    peaks = read_peaks(power, noise, near[:, None] * order, width)
+    heard = near[:, None] * order < power.shape[1] - 2
+    # A peak of noise alone says nothing, however sharp it is.
+    weight = heard * order**2 * np.maximum(peaks.precision - 12 / width**2, 1e-6 * peaks.precision) + 1e-12
+    weight = 1 / (1 / weight + unsteady[:, None])
+    place = np.average(peaks.place / order, 1, weight)
+    return Reading(place, weight.sum(axis=1), np.sum(heard * peaks.power, axis=1))

@@ -1,4 +1,4 @@
-"""The random numbers and random textures that drawings are made of."""
+"""The random numbers and random curves and textures that drawings and sounds are made of."""
 
 from functools import cache
 
@@ -23,6 +23,17 @@ class Chance(np.random.Generator):
 
     def one_of(self, **odds: float) -> str:
         return str(self.choice(list(odds), p=np.divide(list(odds.values()), sum(odds.values()))))
+
+    def decibels(self, low: float, high: float) -> float:
+        """Draw a ratio of amplitudes."""
+        return float(10 ** (self.uniform(low, high) / 20))
+
+    def curve(self, length: int, turns: float) -> Floats:
+        """Return a smooth curve of about unit variance, with about so many turns."""
+        knots = self.normal(size=int(turns) + 6)
+        fine = ndimage.gaussian_filter1d(knots.repeat(8), 4, mode="nearest") * 1.4
+        start = 16 + 8 * self.random()
+        return np.interp(np.linspace(start, start + 8 * turns, length), np.arange(len(fine)), fine)
 
     def field(self, side: int, size: float) -> Floats:
         """Return Gaussian noise of unit variance, whose features are about `size` pixels across."""

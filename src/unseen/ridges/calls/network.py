@@ -1,0 +1,65 @@
+"""The network that says where calls are. `training/calls.py` makes its weights.
+
+It sees 128 columns of a spectrogram whose frames are two window widths apart. It knows nothing of seconds or
+hertz, so a longer window shows it lower and slower calls.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from ...core.networks import run_network
+from ...core.types import Floats
+from ..recording import Sliceable
+from ..timefreq.noise_floor import TINY, noise_colour, noise_floor
+from ..timefreq.spectrogram import Spectrogram
+
+COLUMNS = 128
+BAND_COLUMNS = 4  # In each band of `Evidence.call`.
+STRIDE = 32  # Frames, in its coarsest layer.
+CONTEXT = 256  # Frames on each side that bear on a cell.
+SHORTEST_WIDTH = 32  # Samples. Under this window, the columns reach half the sample rate.
+
+
+class Evidence(NamedTuple):
+    """Log odds, for each frame."""
+
+    call: Floats  # That a band lies in a call: from its fundamental up to its strongest part.
+    fundamental: Floats  # That a column lies on a call's fundamental.
+
+
+def spectrogram_for(samples: Sliceable, width: int, lowest: float = 0) -> Spectrogram:
+    """The columns begin at zero, or for complex samples as near to `lowest` as they can."""
+    bins = 8 * width
+    first = min(np.floor(lowest * bins), bins // 2 - COLUMNS) if samples.dtype.kind == "c" else 0
+    return Spectrogram(
+        samples, width, 2 * width, bins, ((first - 0.5) / bins, (first + COLUMNS - 0.5) / bins)
+    )
+
+
+def colour_of(power: Floats) -> Floats:
+    return noise_colour(power, COLUMNS // 8, with_hum=True)
+
+
+def noise_of(power: Floats, colour: Floats) -> Floats:
+    return noise_floor(power, colour, CONTEXT)
+
+
+def as_planes(power: Floats, noise: Floats) -> Floats:
+    """Return each cell's level over the noise, and under the loudest cell nearby."""
+    loudest = maximum_filter1d(power.max(axis=1), 2 * CONTEXT + 1)[:, None] + noise.max() + TINY
+    total = power + noise
+    planes = np.empty((2, *power.shape), np.float32)
+    np.log(total / noise, out=planes[0])
+    np.log(total / loudest + 1e-8, out=planes[1])
+    planes[1] += 9
+    return planes / 4
+
+
+def weigh_calls(planes: Floats) -> Evidence:
+    frames = planes.shape[1]
+    padded = np.pad(planes, [(0, 0), (0, -frames % STRIDE), (0, 0)], "symmetric")
+    return Evidence(
+        *(logits[0, :frames] for logits in run_network(__package__, "network.onnx", padded[None]))
+    )

@@ -1,0 +1,98 @@
+"""What `track` learns from the chain's evidence: window, step, strength and rate of switching."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.types import Floats
+from ..timefreq.windows import shortest_good
+from . import chain
+from .evidence import RidgeEvidence
+
+STEPS = (0.05, 0.12, 0.25, 0.5, 1.0)  # A typical slope, in columns a frame.
+STRENGTHS = (4.0, 12.0, 40.0, 120.0)  # A ridge's power over the noise.
+SWITCHES = (1e-12, 1e-5, 1e-3, 1e-2)  # The chance in each frame that it is born, or dies.
+DECISIVE = 5.0  # Nats by which silences must be the better account, since noise makes any faint ridge fade.
+CLEAR = 0.1  # Nats a frame. Noise scores less.
+PLENTY = 0.94  # Beyond this, a longer window only blurs silences. With less, close ridges pull on each other.
+NEARLY = 0.85  # Of the best score. A longer window scores more on calm ridges, and loses a quick one.
+JUDGED = 3  # Ridges by which a window is chosen, at most.
+
+
+class Model(NamedTuple):
+    step: float
+    strength: float = STRENGTHS[0]
+    switch: float = 0.0
+
+    def path(self, seen: RidgeEvidence, snr: Floats) -> chain.Path:
+        return chain.follow(seen.log_ratio(snr, self.strength), self.step, self.switch)
+
+
+def best_window(ladder: list[RidgeEvidence], count: int) -> RidgeEvidence:
+    """Score each by the nats a frame by which its ridges beat a frequency drawn afresh in each frame."""
+
+    def concentration(seen: RidgeEvidence) -> float:
+        step, score = _best_step(seen, excerpts := seen.excerpt_snr)
+        scores = [score]
+        for _ in range(min(count, JUDGED) - 1):
+            excerpts = [seen.masked(snr, Model(step).path(seen, snr).median) for snr in excerpts]
+            step, score = _best_step(seen, excerpts)
+            scores.append(score)
+        return float(np.mean(scores))
+
+    return shortest_good(ladder, concentration, clear=CLEAR, most=PLENTY, nearly=NEARLY)
+
+
+def learned_model(seen: RidgeEvidence, count: int) -> Model:
+    """Maximise the marginal likelihood.
+
+    The strength and the switching are judged along unbroken paths. Over all paths, quick switching would
+    always win, by hopping to whichever ridge is loudest.
+    """
+    excerpts = seen.excerpt_snr
+    model = Model(_best_step(seen, excerpts)[0])
+    if count > 1:  # The calmest ridge set that step.
+        excerpts = [alone for snr in excerpts for alone in each_alone(seen, snr, model, count)]
+        model = Model(_best_step(seen, excerpts)[0])
+    paths = [model.path(seen, snr).median.round().astype(int).clip(0, snr.shape[1] - 1) for snr in excerpts]
+    along = [np.take_along_axis(snr, path[:, None], 1) for snr, path in zip(excerpts, paths, strict=True)]
+
+    def evidence(pair: tuple[float, float]) -> float:
+        strength, switch = pair
+        total = sum(chain.evidence(seen.log_ratio(snr, strength), (0,), switch, 0.5)[0] for snr in along)
+        return float(total - DECISIVE * (switch > SWITCHES[0]))
+
+    return Model(model.step, *max(product(STRENGTHS, SWITCHES), key=evidence))
+
+
+def each_alone(seen: RidgeEvidence, snr: Floats, model: Model, count: int) -> Iterator[Floats]:
+    """Yield the cells once for each ridge, from the lowest, with the others turned to noise.
+
+    The ridges are first found one by one. Such a path may pass from one ridge to another, so they are
+    numbered afresh in each frame. One that is absent is placed between its last and next sightings.
+    """
+    frames, left = np.arange(len(snr)), snr
+    places, centres = np.full((2, count, len(snr)), np.inf)
+    for place, centre in zip(places, centres, strict=True) if count > 1 else ():
+        path = model.path(seen, left)
+        if (present := path.presence >= 0.5).any():
+            place[:] = np.interp(frames, frames[present], path.median[present])
+            centre[present] = path.median[present]
+        left = seen.masked(left, centre)
+    for centre in np.take_along_axis(centres, np.argsort(places, axis=0), axis=0):
+        yield np.where(seen.covered(centre), snr, left)
+
+
+def _best_step(seen: RidgeEvidence, excerpts: list[Floats]) -> tuple[float, float]:
+    """Return the step with which an unbroken ridge best beats a fresh draw in each frame, and by how much."""
+    # A ridge seldom moves faster than three steps.
+    steps = np.unique(
+        np.minimum(STEPS, (seen.slew or np.inf) * seen.spectrogram.hop * seen.spectrogram.bins / 3)
+    )
+    evidence = np.zeros(len(steps))
+    for snr in excerpts:
+        logs = seen.log_ratio(snr, STRENGTHS[0])
+        evidence += chain.evidence(logs - np.log(np.exp(logs).mean(axis=1, keepdims=True)), steps, 0)
+    return float(steps[evidence.argmax()]), float(evidence.max()) / sum(map(len, excerpts))

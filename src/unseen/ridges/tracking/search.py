@@ -1,0 +1,137 @@
+"""The search for a pitch: its candidates under one window, and the choice of that window."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.result import INTERVAL_SDS
+from ...core.threads import in_threads, spans, widened
+from ...core.types import Floats, Ints
+from ..recording import Band
+from ..timefreq.spectrogram import Spectrogram
+from ..timefreq.windows import shortest_good
+from . import chain, network
+from .readings import Estimate, read_harmonics
+
+STEP, SWITCH = 1.2, 0.05  # Of the chain: a typical slope in candidates a frame, and the chance to stop.
+NEAR = 2.5  # Candidates. A pitch is present with the chance that it lies so near to the one reported.
+FRAMES = 512  # In a block.
+EXCERPTS, EXCERPT = 6, 48  # On which each window is tried, and the frames in each.
+CLEAR = 0.6  # Their mean chance of a pitch, beyond which a window is taken seriously.
+NEARLY = 0.75  # A longer window smears a voice into its pauses, and so scores more with no more right.
+BELOW = 2.4  # With no band, the candidates reach this many times lower than the usual pitch.
+
+
+class Heard(NamedTuple):
+    chances: Floats  # Of each candidate, in each frame.
+    several: Floats
+    doubt: Floats
+    power: Floats  # Under the middle window.
+    noise: Floats
+
+
+class Survey(NamedTuple):
+    chance: float  # Of a pitch, with loud frames counting most.
+    pitch: Floats  # In each frame.
+    amplitude: Floats  # Of its harmonics.
+
+
+@dataclass(frozen=True)
+class PitchSearch:
+    """The candidates in a band, as they are seen through one window."""
+
+    samples: Floats
+    band: Band
+    width: float
+    heard: dict[range, Heard] = field(default_factory=dict)  # The excerpts on which it was tried.
+
+    @cached_property
+    def spectrograms(self) -> list[Spectrogram]:
+        return network.spectrograms_for(self.samples, self.width)
+
+    @cached_property
+    def candidates(self) -> slice:
+        """Those in the band and just beside it. The network needs an octave, and an even number."""
+        first, stop = np.searchsorted(network.CANDIDATES / self.width, self.band) + np.array([-1, 1])
+        count = int(np.clip(2 * ((stop - first + 1) // 2), network.PER_OCTAVE, len(network.CANDIDATES)))
+        first = int(np.clip((first + stop - count) // 2, 0, len(network.CANDIDATES) - count))
+        return slice(first, first + count)
+
+    @cached_property
+    def tried(self) -> Floats:
+        """Their frequencies, in cycles per sample."""
+        return np.asarray(network.CANDIDATES[self.candidates] / self.width)
+
+    def hear(self, frames: range) -> Heard:
+        if frames in self.heard:
+            return self.heard[frames]
+        powers = [spectrogram.power(slice(frames.start, frames.stop)) for spectrogram in self.spectrograms]
+        noise = network.noise_of(powers[-1])
+        levels = network.as_levels(powers, noise, self.width * self.spectrograms[0].frequencies)
+        chances, doubt = network.weigh_pitches(levels, self.candidates)
+        margin = 2 ** (1 / network.PER_OCTAVE)
+        in_band = (self.tried * margin > self.band[0]) & (self.tried / margin < self.band[1])
+        return Heard(chances[:, :-2] * in_band, chances[:, -1], doubt, powers[1], noise * network.WINDOWS[-1])
+
+    def survey(self, moments: Ints) -> Survey:
+        """Listen around some samples, or to the whole of a short recording."""
+        view, every = self.spectrograms[1], range(len(self.spectrograms[1]))
+        starts = np.clip(moments // view.hop - EXCERPT // 2, 0, len(every) - EXCERPT)
+        for frames in [every] if len(every) <= FRAMES else [every[start:][:EXCERPT] for start in starts]:
+            self.heard[frames] = self.hear(frames)
+        chances, several, doubt, power, noise = map(np.concatenate, zip(*self.heard.values(), strict=True))
+        pitch, chance = self.tried[chances.argmax(axis=1)], chances.sum(axis=1) + several
+        harmonics = read_harmonics(power, noise, view.bins * pitch, view.ridge_width, 0 * doubt)
+        overall = np.average(chance, weights=np.sqrt(power.sum(axis=1)) + 1e-30)
+        return Survey(float(overall), pitch, (chance > 0.5) * np.sqrt(harmonics.power) + 1e-30)
+
+    def follow(self, slew: float | None = None) -> Floats:
+        """Return the pitch, its two ends, its amplitude, its presence and the chance of several voices."""
+        view, index, step = self.spectrograms[1], np.arange(len(self.tried)), STEP
+        if slew:
+            step = min(slew * view.hop / np.diff(self.tried).mean() / 3, 2 * STEP)
+
+        def follow_block(block: slice) -> Floats:
+            wide, inner = widened(block, network.CONTEXT, len(view))
+            chances, several, doubt, power, noise = self.hear(range(len(view))[wide])
+            odds = chances * len(self.tried) / (1.001 - chances.sum(axis=1, keepdims=True))
+            path = chain.follow(np.log(odds + 1e-9), step, SWITCH)
+            presence = np.sum(chances, 1, where=abs(index - path.median[:, None]) < NEAR)
+            places = view.bins * np.array([np.interp(end, index, self.tried) for end in path[:3]])
+            unsteady = (doubt * places[0] / INTERVAL_SDS) ** 2
+            reading = read_harmonics(power, noise, places[0], view.ridge_width, unsteady)
+            # No spline smooths these: a voice may move as much as noise can hide.
+            ends = Estimate.of(places, reading, view.ridge_width / 2).with_ends(unsteady)
+            return np.array([*ends / view.bins, 2 * np.sqrt(reading.power), presence, several])[:, inner]
+
+        return np.concatenate(in_threads(follow_block, spans(len(view), FRAMES), "Following"), axis=1)
+
+
+def best_search(samples: Floats, band: Band) -> PitchSearch:
+    """Choose among windows an octave apart, from the shortest whose candidates reach the band's foot.
+
+    If they cannot span the band, the foot is set by the longest window that finds a loud pitch. Shorter ones
+    may take a formant for it, and longer ones a faint hum.
+    """
+    loudness = np.add.reduceat(np.diff(samples[:, 0]) ** 2, np.arange(0, len(samples) - 1, 16)) ** 0.5
+    moments = 16 * np.searchsorted(loudness.cumsum(), (np.arange(EXCERPTS) + 0.5) / EXCERPTS * loudness.sum())
+    lowest, highest = network.CANDIDATES[[0, -1]]
+    longest = len(samples) / 12  # Of windows.
+
+    def ladder(foot: float, top: float, ratio: float) -> list[PitchSearch]:
+        widths = max(lowest / foot, 4) * ratio ** np.arange(24.0)
+        count = max(np.sum((widths <= longest) & (widths * top <= highest)), 1)
+        return [PitchSearch(samples, band, float(width)) for width in widths[:count]]
+
+    foot, top = band
+    if foot * highest < top * lowest:
+        surveys = [search.survey(moments) for search in ladder(top / 8, foot, 4)]
+        loudest = max(survey.amplitude.mean() for survey in surveys)
+        _, pitch, amplitude = [survey for survey in surveys if survey.amplitude.mean() >= loudest / 2][-1]
+        low, top = np.quantile(pitch, [0.1, 0.5], weights=amplitude, method="inverted_cdf")
+        foot = max(min(top / BELOW, low / 1.5), foot, lowest / longest)
+    return shortest_good(
+        ladder(foot, top, 2), lambda one: one.survey(moments).chance, clear=CLEAR, most=1, nearly=NEARLY
+    )
