@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import peers
 import soundfile
 from scipy.io import loadmat
@@ -106,6 +107,39 @@ def silence(effort):
     yield Figure("`decompose` finds a mode in a random walk, %", percent(walks), high=20)
 
 
+def any_ridge(effort):
+    """One ridge of any length, frequency and swing, from -5 to 40 dB, with pauses or none, with `track`."""
+    inside, right = [], []
+    for seed in effort.seeds(20, 100):
+        rng = np.random.default_rng(seed)
+        length, usual, swing = np.exp(rng.uniform(np.log([4000, 0.008, 0.001]), np.log([40_000, 0.35, 0.3])))
+        turn = np.linspace(0, 2 * np.pi, int(length))
+        true = usual * (1 + swing * np.sin(rng.uniform(0.2, 2) * turn + seed))
+        sounding = np.sin(rng.uniform(0.7, 3) * turn + seed) > rng.choice([-0.3, -1])
+        noise = rng.normal(0, 10 ** (rng.uniform(-40, 5) / 20) / np.sqrt(2), len(true))
+        data = ridges.track(ridges.Recording(sounding * np.cos(2 * np.pi * true.cumsum()) + noise)).data
+        frames = data.time.values.astype(int)
+        inside.append(held(data, "frequency", true[frames])[0, sounding[frames]].mean())
+        right.append(np.mean(np.isfinite(data.frequency[0]) == sounding[frames]))
+    yield Figure("intervals that hold, %", percent(inside), 92)
+    yield Figure("the same, in the worst recording", 100 * min(inside), 50)
+    yield Figure("rightly present or absent, %", percent(right), 95)
+
+
+def faint_ridges(effort):
+    """Three wandering ridges, each at -12.5 dB, with `track` and their count."""
+    time, inside = np.arange(20_000), []
+    for seed in effort.seeds(8, 40):
+        rng = np.random.default_rng(seed)
+        swings = np.sin(rng.uniform(3e-4, 1e-3, (3, 1)) * time + rng.uniform(0, 7, (3, 1)))
+        true = np.array([[0.08], [0.2], [0.33]]) + 0.025 * swings
+        sound = np.cos(2 * np.pi * true.cumsum(axis=1)).sum(axis=0) + rng.normal(0, 3, len(time))
+        data = ridges.track(ridges.Recording(sound), count=3).data
+        inside.append(held(data, "frequency", true[:, data.time.values.astype(int)]).mean())
+    yield Figure("each ridge's own interval holds, %", percent(inside), 90, 99)
+    yield Figure("the same, in the worst recording", 100 * min(inside), 75)
+
+
 def voices(effort):
     """Voices drawn at random, from 0.002 to 0.06 cycles a sample and from 0 to 30 dB, with no settings."""
     right, inside, time = [], [], np.arange(16_000)
@@ -145,6 +179,73 @@ def whistles(effort):
     fits = (abs(found.start.values - starts[:, None]) < 800) & (abs(found.duration.values - len(time)) < 1600)
     yield Figure("calls that are one event, %", percent(fits.sum(axis=1) == 1), 90)
     yield Figure("events for each call", found.sizes["event"] / count, high=1.1)
+
+
+def any_call(effort):
+    """Calls of any frequency, length, shape and spacing, from 10 to 60 dB, with `events`."""
+    right, total, inside = 0, 0, []
+    for seed in effort.seeds(20, 100):
+        rng = np.random.default_rng(seed)
+        usual, cycles, pause, warble = np.exp(
+            rng.uniform(np.log([0.002, 60, 0.5, 0.001]), np.log([0.3, 2000, 5, 0.2]))
+        )
+        along = np.linspace(0, 1, int(np.clip(cycles / usual, 400, 50_000)))
+        true = usual * (
+            1 + rng.uniform(-0.5, 0.5) * (along - 0.5) + warble * np.sin(rng.uniform(3, 12) * along)
+        )
+        phase = 2 * np.pi * (true.cumsum() - true / 2)
+        call = sum(np.sin(k * phase) / k for k in range(1, rng.integers(2, 8)) if k * true.max() < 0.49)
+        gap = np.zeros(int(pause * len(call)) + 300)
+        sound = np.r_[np.tile(np.r_[gap, call * np.hanning(len(call)) ** 0.3], 3), gap]
+        data = ridges.events(
+            ridges.Recording(sound + rng.normal(0, 10 ** rng.uniform(-3, -0.5), len(sound)))
+        ).data
+        starts = len(gap) + (len(gap) + len(call)) * np.arange(3)
+        right += 2 * matched(np.c_[data.start, data.stop], np.c_[starts, starts + len(call)], 1 / 2)
+        total += 3 + data.sizes["event"]
+        since = data.contour_time.values % (len(gap) + len(call)) - len(gap)
+        holds = held(data, "contour_frequency", np.interp(since, np.arange(len(true)), true))
+        inside.append(holds.mean() if holds.size else 0)
+    yield Figure("F1, where a match shares half the union", right / total, 0.95)
+    yield Figure("contours' intervals that hold, %", percent(inside), 88)
+
+
+def changing_noise(effort):
+    """Noise that follows digital silence, steps by up to 30 dB, or swells, with `events`."""
+    time, counts = np.linspace(0, 1, 160_000), []
+    for seed in effort.seeds(2, 10):
+        rng = np.random.default_rng(seed)
+        late, size = time > rng.uniform(0.1, 0.9), rng.uniform(-1.5, 1.5)
+        for gain in (late, 10 ** (size * late), 10 ** (size / 3 * np.sin(rng.uniform(3, 25) * time))):
+            noise = signals.noise(len(time), seed, rng.choice(["white", "coloured"]))
+            counts.append(ridges.events(ridges.Recording(gain * noise)).data.sizes["event"])
+    yield Figure("most events in one recording", max(counts), high=1)
+
+
+def matched(found, true, least):
+    """Count the true spans that share with a found one more than a share of their union."""
+    shared = np.minimum(found[:, 1], true[:, 1:]) - np.maximum(found[:, 0], true[:, :1])
+    union = np.diff(found).T + np.diff(true) - shared
+    return np.sum((shared > least * union).any(axis=1))
+
+
+def spans(path):
+    data = ridges.events(ridges.read(public(path))).data
+    return np.column_stack([data.start, data.stop])
+
+
+@seen
+def finch(effort):
+    """A Bengalese finch's syllables, with `events`, against those marked in four recordings."""
+    marked, right, total = pd.read_csv(public("ridges/finch/syllables.csv")), 0, 0
+    for file in ("0.flac", "2.flac", "4.flac", "6.flac"):
+        found = spans(f"ridges/finch/{file}")
+        for _, song in marked[marked.file == file].groupby("song"):
+            true, middles = song[["start", "stop"]].to_numpy(), found.mean(axis=1)
+            during = found[(middles > true.min()) & (middles < true.max())]
+            right += 2 * matched(during, true, 1 / 2)
+            total += len(during) + len(true)
+    yield Figure("F1, where a match shares half the union", right / total, 0.92)
 
 
 def pitch_scores(found, true):
@@ -200,13 +301,16 @@ def speech(effort):
 def bats(effort):
     """A real bat, with `events`, against the boxes that come with it."""
     boxes = json.loads(public("ridges/bat_myotis.json").read_text())["annotation"]
-    found = ridges.events(ridges.read(public("ridges/bat_myotis.wav"))).data
-    tall = np.array(
-        [(box["start_time"], box["end_time"]) for box in boxes if box["high_freq"] - box["low_freq"] > 40_000]
+    found, true = (
+        spans("ridges/bat_myotis.wav"),
+        np.array([(box["start_time"], box["end_time"]) for box in boxes]),
     )
-    shared = np.minimum(found.stop.values, tall[:, 1:]) - np.maximum(found.start.values, tall[:, :1])
+    tall = true[[box["high_freq"] - box["low_freq"] > 40_000 for box in boxes]]
+    shared = np.minimum(found[:, 1], tall[:, 1:]) - np.maximum(found[:, 0], tall[:, :1])
     yield Figure("sweeps that are one event, %", percent(np.sum(shared > np.diff(tall) / 3, axis=1) == 1), 80)
-    yield Figure("events for each box", found.sizes["event"] / len(boxes), high=1.5)
+    yield Figure("events for each box", len(found) / len(boxes), high=1.5)
+    score = 2 * matched(found, true, 1 / 3) / (len(found) + len(true))
+    yield Figure("F1, where a match shares a third of the union", score, 0.76)
 
 
 def orders(effort):
@@ -229,18 +333,17 @@ def orders(effort):
 @seen
 def runners(effort):
     """Six runners' wrist pulses, with `track`, a band and the accelerometer."""
-    errors, missing = [], []
-    for runner in range(1, 7):
-        channels = loadmat(public(f"ridges/ppg_{runner:02d}.mat"))["sig"].T
-        reference = loadmat(public(f"ridges/ppg_{runner:02d}_bpm.mat"))["BPM0"].ravel()
-        pulse, motion = ridges.Recording(channels[:, 1:3], 125), ridges.Recording(channels[:, 3:], 125)
-        found = ridges.track(pulse, band=(1, 3.3), interference=motion).data.frequency[0]
-        hertz = np.interp(4 + 2 * np.arange(len(reference)), found.time, found)
-        # With no answer, one knows only the band.
-        errors.append(np.mean(abs(60 * np.nan_to_num(hertz, nan=2.15) - reference)))
-        missing.append(percent(np.isnan(hertz)))
-    yield Figure("error, beats a minute", np.mean(errors), high=1, peer="the best published is 0.65")
-    yield Figure("no answer, scored as the band's middle, % of the time", np.mean(missing))
+    for band in [(1, 3.3), (0.7, 3.5), (0.5, 4)]:
+        errors = []
+        for runner in range(1, 7):
+            channels = loadmat(public(f"ridges/ppg_{runner:02d}.mat"))["sig"].T
+            reference = loadmat(public(f"ridges/ppg_{runner:02d}_bpm.mat"))["BPM0"].ravel()
+            pulse, motion = ridges.Recording(channels[:, 1:3], 125), ridges.Recording(channels[:, 3:], 125)
+            hertz = at(ridges.track(pulse, band=band, interference=motion), 4 + 2 * np.arange(len(reference)))
+            # With no answer, one knows only the band.
+            errors.append(np.mean(abs(60 * np.nan_to_num(hertz, nan=np.mean(band)) - reference)))
+        name = f"from {band[0]} to {band[1]} Hz: error, beats a minute"
+        yield Figure(name, np.mean(errors), high=1, peer="the best published is 0.65")
 
 
 @seen
@@ -284,9 +387,14 @@ CASES = [
     families,
     pure_noise,
     silence,
+    any_ridge,
+    faint_ridges,
     voices,
     whistles,
+    any_call,
+    changing_noise,
     speech,
+    finch,
     bats,
     orders,
     runners,
