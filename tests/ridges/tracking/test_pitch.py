@@ -75,7 +75,7 @@ def test_noise_that_changes_level_has_no_frequency(rng, method, gain):
     assert np.isnan(method(ridges.Recording(gain * rng.normal(size=len(TIME)))).data.frequency).mean() > 0.97
 
 
-@pytest.mark.parametrize("low", [0.004, 0.011, 0.019, 0.49])
+@pytest.mark.parametrize("low", [0.004, 0.0084, 0.011, 0.019, 0.49])
 def test_a_clear_tone_near_zero_or_half_the_rate_is_not_read_from_its_skirt(rng, low):
     found = ridges.track(ridges.Recording(voice(low, [1]) + rng.normal(0, 0.01, len(TIME)))).data.frequency
     assert found.median() == pytest.approx(low, abs=1e-5)
@@ -102,3 +102,8 @@ def test_a_band_may_be_narrower_than_the_recording_resolves(rng, length, band):
     found = ridges.track(ridges.Recording(voice(true, [1])[:length] + noise), band=band).data.frequency
     assert found.median() == pytest.approx(true, abs=0.02 / length)
     assert np.isnan(ridges.track(ridges.Recording(noise), band=band).data.frequency).all()
+
+
+def test_a_drift_is_no_ridge(rng):
+    for walk in rng.normal(size=(5, 6000)).cumsum(axis=1):
+        assert np.isnan(ridges.track(ridges.Recording(walk)).data.frequency).all()

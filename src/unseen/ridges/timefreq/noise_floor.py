@@ -18,19 +18,21 @@ MOST_FRAMES, MOST_COLUMNS = 400, 48  # An order statistic needs no more.
 STEADY_FRAMES = 9  # Over which the level's own scatter is smoothed.
 
 
-def noise_colour(power: Floats, breadth: int, *, with_hum: bool = False) -> Floats:
+def noise_colour(power: Floats, breadth: int, *, with_hum: bool = False, with_drift: bool = False) -> Floats:
     """Return the noise's spectrum: what is there most of the time, and at least `breadth` columns broad.
 
-    `with_hum` adds the narrow lines that never stop. Noise power is exponential, so its quantile q lies at
-    -log(1 - q) times its mean.
+    `with_hum` adds the narrow lines that never stop. `with_drift` adds whatever only falls from the lowest
+    column, however steeply. Noise power is exponential, so its quantile q lies at -log(1 - q) times its mean.
     """
     some = power[:: 1 + len(power) // MOST_FRAMES]
     sounding = some[some.any(axis=1)]
     if not len(sounding):
         return np.full(power.shape[1], TINY, np.float32)
     usual = _quantile(sounding, QUIET)
-    padded = np.pad(usual, breadth // 2, "median", stat_length=max(breadth // 16, 1))
+    padded = np.pad(usual, breadth // 2, "median", stat_length=max(breadth // (5 if with_drift else 16), 1))
     colour = median_filter(padded, breadth | 1)[breadth // 2 :][: len(usual)]
+    if with_drift:
+        colour = np.maximum(colour, np.minimum.accumulate(sounding.mean(axis=0)) * -np.log(1 - QUIET))
     if with_hum:
         colour = np.maximum(colour, usual if len(sounding) == len(some) else _quantile(some, QUIET))
     return np.asarray(colour / -np.log(1 - QUIET) + LEAKAGE**2 * colour.max() + TINY, np.float32)

@@ -78,7 +78,7 @@ class RidgeEvidence:
         """Each channel's. It is broader than any ridge, since a steady tone is no noise."""
         powers = np.concatenate([self.spectrogram.powers(excerpt) for excerpt in self.excerpts], axis=1)
         breadth = max(powers.shape[2] // 3, round(16 * self.spectrogram.ridge_width))
-        return [noise_colour(power, breadth) for power in powers]
+        return [noise_colour(power, breadth, with_drift=self.base.is_real) for power in powers]
 
     @cached_property
     def excerpt_snr(self) -> list[Floats]:
