@@ -44,6 +44,7 @@ def test_two_animals_at_once_are_two_events(rng):
 
 def test_a_call_across_two_blocks_is_one(rng, monkeypatch):
     monkeypatch.setattr(detection, "BLOCK", 128)
+    assert ridges.events(calls(rng), window=0.001).data.start.values == pytest.approx(STARTS, abs=0.012)
     assert ridges.events(calls(rng)).data.start.values == pytest.approx(STARTS, abs=0.012)
 
 
