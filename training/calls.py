@@ -5,9 +5,7 @@ python -m training.calls CHECKPOINT
 The weights are written beside the checkpoint. They ship as src/unseen/ridges/calls/network.onnx.
 """
 
-import sys
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -18,11 +16,11 @@ from torch.nn import functional
 from unseen.ridges.calls import network as listener
 
 from .chance import Chance
-from .fitting import Convolution, in_bfloat16, train, write_onnx
+from .fitting import Convolution, in_bfloat16, train_from_command_line
 from .sounds.animals import RESOLVED, draw_habitat
 from .sounds.synthesis import STEP
 
-STEPS = 30_000
+STEPS = 44_000
 BATCH, FRESH = 6, 1  # Recordings in a step, and how many of them are new.
 POOL = 2500  # The latest recordings, from which batches are taken.
 FRAMES, SHOWN = 896, 448  # Of a recording, and of the part of it in a batch.
@@ -175,10 +173,4 @@ def loss_of(network, planes, bands, fundamental, weight):
 
 
 if __name__ == "__main__":
-    torch.manual_seed(0)
-    network, checkpoint = Listener().to(memory_format=torch.channels_last), Path(sys.argv[1])
-
-    def export():
-        write_onnx(network, batch(0)[0][:1], checkpoint.with_suffix(".onnx"))
-
-    train(network, lambda step: loss_of(network, *batch(step)), STEPS, checkpoint, export)
+    train_from_command_line(Listener, loss_of, batch, STEPS)

@@ -1,5 +1,6 @@
 """What the trainings share: the loop, its checkpoints, and the export to ONNX."""
 
+import sys
 import time
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 CHECKPOINT_STEPS = 1000
+SETTLED = 0.85  # After this share of the steps, layers normalise as they will in use, and not by the batch.
 
 
 class Convolution(nn.Module):
@@ -23,7 +25,7 @@ class Convolution(nn.Module):
         )
         padding = [(side - 1) // 2 * gap for side, gap in zip(size, dilation, strict=True)]
         self.options = {"stride": stride, "padding": padding, "dilation": dilation}
-        self.norm = nn.BatchNorm2d(outputs, momentum=0.03)
+        self.norm = nn.BatchNorm2d(outputs, momentum=0.01)
 
     def forward(self, planes):
         kernel = self.matrix.view(self.shape).permute(0, 3, 1, 2)
@@ -79,6 +81,7 @@ def train(network, loss_at, steps, checkpoint, export, pace=1.0):
             part.load_state_dict(state)
     start, losses = time.time(), []
     for step in range(schedules[0].last_epoch, steps):
+        network.train(step < SETTLED * steps)
         loss = loss_at(step)
         network.zero_grad()
         loss.backward()
@@ -93,7 +96,17 @@ def train(network, loss_at, steps, checkpoint, export, pace=1.0):
             losses.clear()
             torch.save([part.state_dict() for part in parts], checkpoint)
             export()
-            network.train()
+
+
+def train_from_command_line(make_network, loss_of, batch, steps):
+    """Train with the checkpoint that the command line names, and write the weights beside it."""
+    torch.manual_seed(0)
+    network, checkpoint = make_network().to(memory_format=torch.channels_last), Path(sys.argv[1])
+
+    def export():
+        write_onnx(network, batch(0)[0][:1], checkpoint.with_suffix(".onnx"))
+
+    train(network, lambda step: loss_of(network, *batch(step)), steps, checkpoint, export)
 
 
 def write_onnx(network, example, path: Path):

@@ -5,9 +5,7 @@ python -m training.pitch CHECKPOINT
 The weights are written beside the checkpoint. They ship as src/unseen/ridges/tracking/network.onnx.
 """
 
-import sys
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,15 +13,15 @@ from scipy.ndimage import maximum_filter1d, uniform_filter
 from torch import nn
 from torch.nn import functional
 
+from unseen.ridges.model.readings import read_harmonics
 from unseen.ridges.tracking import network as ear
-from unseen.ridges.tracking.readings import read_harmonics
 
 from .chance import Chance
-from .fitting import Convolution, in_bfloat16, train, write_onnx
+from .fitting import Convolution, in_bfloat16, train_from_command_line
 from .sounds.synthesis import STEP
 from .sounds.voices import draw_voices
 
-STEPS = 26_000
+STEPS = 40_000
 BATCH, FRESH = 8, 2  # Recordings in a step, and how many of them are new.
 POOL = 3000  # The latest recordings, from which batches are taken.
 WIDTH, FRAMES, SHOWN = 64, 192, 96  # Of the window; of a recording; and of the part of it in a batch.
@@ -113,8 +111,7 @@ def batch(step):
         frames = slice(start := rng.integers(FRAMES - SHOWN + 1), start + SHOWN)
         planes.append(ear.as_planes(levels[:, frames], slice(first, first + count)))
         place = np.nan_to_num(place[frames] - first, nan=-9)
-        near = np.exp(-0.5 * ((np.arange(count) - place[:, None]) / 0.5) ** 2)
-        near /= np.maximum(near.sum(axis=1, keepdims=True), 1)
+        near = (1 - abs(np.arange(count) - place[:, None])).clip(0)  # So that its mean is the true pitch.
         one = np.c_[near, 1 - near.sum(axis=1)] * (1 - several[frames, None])
         targets.append(np.c_[one, several[frames], error[frames]])
     planes = torch.from_numpy(np.array(planes)).float().contiguous(memory_format=torch.channels_last)
@@ -130,10 +127,4 @@ def loss_of(network, planes, targets):
 
 
 if __name__ == "__main__":
-    torch.manual_seed(0)
-    network, checkpoint = Ear().to(memory_format=torch.channels_last), Path(sys.argv[1])
-
-    def export():
-        write_onnx(network, batch(0)[0][:1], checkpoint.with_suffix(".onnx"))
-
-    train(network, lambda step: loss_of(network, *batch(step)), STEPS, checkpoint, export)
+    train_from_command_line(Ear, loss_of, batch, STEPS)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
+from scipy.signal import fftconvolve
 
 from . import surroundings
 from .synthesis import STEP, filtered, frequencies, harmonics, held, hiss, with_echoes
@@ -44,7 +45,12 @@ def draw_habitat(chance, length):
         level = loudest if not animal else chance.uniform(-14, loudest + 1)
         voice, heard = _bout(chance, length, own, level, gain)
         sound, calls = sound + voice, calls + heard
+        if not animal and chance.happens(0.15):
+            voice, heard = _duet(chance, length, heard)
+            sound, calls = sound + voice, calls + heard
     background = surroundings.noise(chance, length, gain, 8000)
+    if chance.happens(0.4):  # Under a long window, even a slow swell is over in a few frames.
+        background *= surroundings.changing_level(chance, length, chance.scale(800, 8000))
     if chance.happens(0.25):
         background += surroundings.hum(chance, length, gain)
     is_synthetic = chance.happens(0.03) and bool(calls)
@@ -58,6 +64,8 @@ def draw_habitat(chance, length):
     sound, background = (
         filtered(one, passband) if passband.min() < 1 else one for one in (sound + background, background)
     )
+    if is_synthetic:  # In 16 bits, nothing at all is left between its calls.
+        sound = np.round(sound * (30_000 / (abs(sound).max() + 1e-30)))
     if chance.happens(0.06):
         sound = sound.clip(-(limit := abs(sound).max() * chance.uniform(0.15, 0.9)), limit)
     if chance.happens(0.2 if highest < 0.1 else 0.04):  # A poor resampler leaves mirror images of everything.
@@ -89,6 +97,7 @@ def _bout(chance, length, centre, level, gain):
     compound = {"song": chance.uniform(0.1, 0.7), "whistles": 0.15}.get(manner, 0.03)
     types = chance.integers(2**32, size=chance.choice([1, 2, 4, 99]))
     spread, has_breaths = chance.uniform(0, 32), manner != "sweeps" and chance.happens(0.3)
+    response = _impulse_response(chance, length, manner, usual, gap, centre)
     sound, calls = np.zeros(length, np.float32), []
     start, kind = int(chance.uniform(-usual, min(gap, length / 2)) / STEP), types[0]
     while start < length // STEP - 8 and len(calls) < 70:
@@ -99,17 +108,14 @@ def _bout(chance, length, centre, level, gain):
         )
         call = _syllable(manners, chance, points, kinds, centre * chance.lognormal(0, 0.02), compound)
         decibels = max(level - spread * (manners.random() + chance.random()) / 2, min(level, -12))
-        noise = np.interp((call.low + call.high) / 2, frequencies(), gain)
-        size = 10 ** (decibels / 20) * np.median(noise)
-        _add(sound, size * call.sound, STEP * start)
-        power = size**2 * np.mean(call.sound.reshape(-1, STEP) ** 2, axis=1)
-        calls.append(Heard(call, start, gaussian_filter1d(power, 2) / (2 * call.breadth)))
+        size = 10 ** (decibels / 20) * np.median(np.interp((call.low + call.high) / 2, frequencies(), gain))
         pause = max(
             gap * chance.lognormal(0, 0.45) * (chance.scale(0.1, 0.5) if chance.happens(0.25) else 1),
             SHORTEST_GAP,
             0.035 * STEP * points,
         )
         pause += chance.happens(0.07) * chance.scale(5000, 50_000)
+        calls.append(_sounded(sound, call, size, start))
         if has_breaths and pause > 700 and chance.happens(0.7):
             puff = rasp(
                 chance, chance, int(chance.uniform(60, min(pause / 3, usual / 4) + 64) / STEP), centre
@@ -120,15 +126,46 @@ def _bout(chance, length, centre, level, gain):
                 int(STEP * (start + points) + pause * chance.uniform(0.2, 0.6)),
             )
         start += points + int(pause / STEP) + 1
-    if chance.happens(0.15 if manner == "song" else 0.4):  # The ground, water or a wall returns a clear copy.
-        loudest = -6 if manner == "sweeps" else -12
-        _add(sound, chance.decibels(-32, loudest) * sound, int(min(usual, 2500) * chance.scale(0.2, 4)))
+    return fftconvolve(sound, response)[:length], calls
+
+
+def _impulse_response(chance, length, manner, usual, gap, centre):
+    """Draw the ways by which calls of some usual length, and gap, reach the microphone."""
+    response = np.zeros(length // 2, np.float32)
+    response[0] = 1
+    if chance.happens(0.35):  # Leaves, a burrow or the recorder's housing scatter it at once.
+        ring = chance.normal(size=1000) * np.exp(-np.arange(1000) / min(usual * chance.scale(0.03, 0.5), 300))
+        _add(response, chance.decibels(-28, -3) * ring / np.linalg.norm(ring), 1)
+    if chance.happens(0.2 if manner == "song" else 0.45):  # The ground, water or a wall returns a clear copy.
+        delay = min(usual, 4000) * (chance.scale(0.15, 1) if chance.happens(0.45) else chance.scale(1, 3))
+        loudest = -4 if manner == "sweeps" and delay < usual else -12
+        _add(response, chance.decibels(-32, loudest) * response, int(delay))
     if chance.happens(0.75):
         decay = usual * (chance.scale(0.1, 7) if manner == "sweeps" else chance.scale(0.02, 1.5))
         # A distant animal is heard mostly by its echoes.
         loudest = chance.choice([0, 10]) if gap > usual else chance.choice([-7, -7, 3])
-        sound = with_echoes(chance, sound, min(decay, 12_000), loudest, centre=centre)
+        response = with_echoes(chance, response, min(decay, 12_000), loudest, centre=centre)
+    return response
+
+
+def _duet(chance, length, leads):
+    """Draw a second animal, which whistles along with the first, at a frequency of its own."""
+    sound, calls = np.zeros(length, np.float32), []
+    ratio, lag = chance.scale(1.4, 4) ** chance.choice([-1, 1]), chance.scale(0.002, 0.3)
+    for lead in leads:
+        centre, points = ratio * np.median(lead.call.low), len(lead.density)
+        if 0.02 < centre < 0.42 and np.isfinite(lead.call.fundamental).mean() > 0.6 and chance.happens(0.6):
+            call = _syllable(chance, chance, int(points * chance.lognormal(0, lag)) + 8, [whistle], centre, 0)
+            size = np.sqrt(np.mean(2 * lead.call.breadth * lead.density)) * chance.decibels(-12, 3)
+            calls.append(_sounded(sound, call, size, lead.start + int(points * chance.normal(0, lag))))
     return sound, calls
+
+
+def _sounded(sound, call, size, start):
+    """Add a call to a sound, in place."""
+    _add(sound, size * call.sound, STEP * start)
+    power = size**2 * np.mean(call.sound.reshape(-1, STEP) ** 2, axis=1)
+    return Heard(call, start, gaussian_filter1d(power, 2) / (2 * call.breadth))
 
 
 def _add(sound, part, start):
@@ -154,7 +191,7 @@ def _syllable(manners, chance, points, kinds, centre, compound):
     for joint in lengths.cumsum()[:-1]:
         envelope *= np.exp(
             -manners.uniform(0, 3.2)
-            * np.exp(-(((place - joint) / (points * manners.uniform(0.01, 0.06))) ** 2))
+            * np.exp(-(((place - joint) / (points * manners.uniform(0.01, 0.09))) ** 2))
         )
     for distance in (place, place[::-1]):
         envelope *= np.minimum(distance / (points * manners.scale(0.01, 0.4)), 1) ** manners.uniform(0.7, 1.5)
@@ -202,6 +239,15 @@ def _tone(manners, chance, frequency, count):
         * np.array([chance.curve(points, 1 + points / manners.scale(6, 200)) for _ in order]).T
     )
     sound = harmonics(frequency * (1 + wobble), sizes * fading, chance.uniform(0, 7, count))
+    if manners.happens(0.15):  # The period doubles for a while, which adds subharmonics.
+        during = gaussian_filter1d(
+            1.0 * (abs(np.linspace(0, 1, points) - chance.random()) < chance.uniform(0.05, 0.3)), 2
+        )
+        between = np.zeros(2 * count)
+        between[::2] = sizes * manners.lognormal(0, 0.7, count) * manners.decibels(-28, -4)
+        sound += harmonics(
+            frequency * (1 + wobble) / 2, np.outer(during, between), chance.uniform(0, 7, 2 * count)
+        )
     if manners.happens(0.15):
         sound += (
             sound.std()

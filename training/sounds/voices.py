@@ -69,7 +69,7 @@ def speech(chance, points, near=None):
     log_pitch = np.log(near * rate if near else chance.scale(65, 400)) + chance.uniform(
         0.03, 0.2
     ) * chance.curve(points, seconds * chance.uniform(2, 7))
-    log_pitch += chance.scale(0.003, 0.03) * chance.curve(points, seconds * chance.uniform(12, 35))
+    log_pitch += chance.scale(0.005, 0.03) * chance.curve(points, seconds * chance.uniform(15, 60))
     source, closure, friction, roughness = np.zeros((4, points))
     start = chance.uniform(-0.2, 0.35)
     while start < seconds:
@@ -82,13 +82,15 @@ def speech(chance, points, near=None):
         source += chance.decibels(-13, 0) * inside * (0.04 + edges) ** chance.uniform(0.8, 1.3)
         # Consonants push the pitch about, as the voice starts and stops.
         log_pitch += inside * (
-            chance.normal(0, 0.06) + chance.normal(0.03, 0.07) * np.exp(-since / chance.scale(0.008, 0.04))
+            chance.normal(0, 0.06) + chance.normal(0.03, 0.09) * np.exp(-since / chance.scale(0.008, 0.04))
         )
-        log_pitch += inside * chance.normal(-0.02, 0.08) * np.exp(-until / chance.scale(0.01, 0.06))
+        fall = chance.normal(0.05, 0.08) + chance.happens(0.1) * chance.uniform(0, 0.4)  # Into a creak.
+        log_pitch -= inside * fall * np.exp(-until / chance.scale(0.008, 0.05))
         roughness += inside * chance.happens(0.25) * chance.uniform(0, 0.05) * np.exp(-until / 0.04)
         for _ in range(chance.poisson((stop - start) * 4)):  # Nasals, voiced stops and voiced fricatives.
             during = abs(time - chance.uniform(start, stop)) < chance.uniform(0.015, 0.05)
             closure[during] = chance.uniform(0.3, 1)
+            log_pitch[during] -= closure[during] * chance.normal(0.04, 0.04)
             friction[during] = chance.decibels(-35, -14) * chance.happens(0.3)
         start = stop + chance.scale(0.025, 0.4)
         for _ in range(chance.poisson(1.1)):
@@ -97,7 +99,7 @@ def speech(chance, points, near=None):
                 chance.decibels(-38, -6)
             )
     closure = gaussian_filter1d(closure, 0.007 * pace)
-    pitch = np.exp(gaussian_filter1d(log_pitch - chance.uniform(0, 0.08) * closure, 0.002 * pace))
+    pitch = np.exp(gaussian_filter1d(log_pitch, 0.003 * pace))
     order = np.arange(1, int(np.clip(0.49 * rate / pitch.min(), 1, 36)) + 1, dtype=np.float32)
     hertz = (pitch[:, None] * order).astype(np.float32)
     sizes = order ** -chance.uniform(0.7, 2.2) * chance.lognormal(
@@ -119,7 +121,8 @@ def speech(chance, points, near=None):
     cycles = np.median(pitch) * points * STEP / rate
     jitter = (chance.scale(0.001, 0.012) + roughness) * chance.curve(points, cycles)
     sizes *= np.exp((chance.scale(0.01, 0.12) + 6 * roughness) * chance.curve(points, cycles))[:, None]
-    sound = harmonics(pitch * (1 + jitter) / rate, sizes, phases)
+    pitch *= 1 + jitter
+    sound = harmonics(pitch / rate, sizes, phases)
     for level, tilt in ((friction, chance.uniform(-0.5, 1.5)), (chance.decibels(-45, -15) * amplitude, -0.4)):
         gain = frequencies() ** tilt * np.exp(chance.uniform(0.3, 1.2) * chance.curve(513, 14))
         sound += hiss(chance, len(sound), gain) * held(gaussian_filter1d(level, 1), len(sound))

@@ -81,9 +81,7 @@ class Recording:
         Set by `read`: the file's name and hash, and where in it the samples lie.
     """
 
-    stored: (
-        Sliceable  # The samples as (time, channel). Those of a long file stay on disk until they are needed.
-    )
+    stored: Sliceable  # The samples as (time, channel). Those of a long file stay on disk.
     rate: float | None
     start: float
     missing: int

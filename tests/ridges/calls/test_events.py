@@ -146,3 +146,24 @@ def test_a_long_file_is_read_in_pieces_to_the_same_calls(rng, tmp_path, monkeypa
     recording = ridges.read(tmp_path / "long.flac", start=0.1)
     assert ridges.events(recording).data.equals(whole.data)
     assert "samples" not in vars(recording)
+
+
+def test_a_subharmonic_does_not_drag_the_contour_down(rng):
+    true = 0.12 * (1 + 0.05 * np.sin(np.linspace(0, 5, 20_000)))
+    doubling = np.exp(-(np.linspace(-5, 5, len(true)) ** 4))
+    call = sum(whistle(k / 2 * true) * (0.03 * doubling if k % 2 else 4 / k**2) for k in range(1, 7))
+    data = ridges.events(ridges.Recording(np.pad(call, 20_000) + rng.normal(0, 0.003, 60_000))).data
+    assert data.frequency_min.values == pytest.approx([true.min()], 0.02)
+
+
+def test_reflections_widen_the_box_but_not_the_duration(rng):
+    dry = np.pad(whistle(np.linspace(0.22, 0.08, 1500)), 20_000)
+    room = 0.1 * rng.normal(size=6000) * np.exp(-np.arange(6000) / 1500) / np.sqrt(750)
+    alone, in_a_room = (
+        ridges.events(ridges.Recording(sound + rng.normal(0, 0.003, len(dry)))).data
+        for sound in (dry, dry + np.convolve(dry, room)[: len(dry)])
+    )
+    assert np.r_[alone.duration, in_a_room.duration, alone.stop - alone.start] == pytest.approx(
+        [1500] * 3, abs=150
+    )
+    assert 1800 < (in_a_room.stop - in_a_room.start).item() < 2250

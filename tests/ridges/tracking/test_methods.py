@@ -106,3 +106,11 @@ def test_phases_are_told_against_the_tachometer(rng):
 def test_no_fundamental_lies_outside_its_band(rng):
     tone = ridges.Recording(np.cos(2 * np.pi * 120 * TIME[:4000]) + rng.normal(0, 0.3, 4000), 1000)
     assert not np.any(ridges.harmonics(tone, band=(124, 140), orders=[1]).data.fundamental < 124)
+
+
+def test_a_brief_pause_in_a_clear_ridge_has_no_frequency(rng):
+    sounding = TIME % 1 > 0.2
+    sound = sounding * np.cos(2 * np.pi * 120 * TIME) + rng.normal(0, 0.05, len(TIME))
+    data = ridges.track(ridges.Recording(sound, 1000), window=0.024).data
+    assert data.frequency.sel(time=np.arange(1.1, 12), method="nearest").isnull().all()
+    assert data.frequency.sel(time=np.arange(0.3, 12), method="nearest").notnull().all()

@@ -11,7 +11,7 @@ from ...core.errors import InputError, check_positive
 from ...core.result import UNNAMED, variable, with_interval
 from ...core.threads import one_blas_thread
 from ..recording import Band, Recording, checked
-from ..result import Result, completed
+from ..result import Result, completed, window_note
 from ..timefreq.baseband import SILENT, Standardised
 from . import network
 from .detection import Call, find_calls
@@ -19,6 +19,7 @@ from .detection import Call, find_calls
 RUNGS, RUNG = 6, 4  # The ladder of windows, each this many times longer than the last.
 FEWEST_FRAMES = 32
 COLUMNS_HEARD = (6, 40)  # Lower calls are better seen under the next window, and higher under the last.
+DIP = 2  # Frames. No drawn animal pauses so briefly, so the network has found a dip within a call.
 SURE = 0.85  # The mean chance over its frames at which a region is a call.
 
 
@@ -42,7 +43,8 @@ def events(
     band
         List only what lies between these two frequencies, in hertz.
     window
-        Use only the Gaussian window of this standard deviation, in seconds. It sees up to 16 / window hertz.
+        Use only the Gaussian window of this standard deviation, in seconds, or of 32 samples if that is
+        longer. It sees up to 16 / window hertz.
     min_duration
         Leave out calls that are shorter than this, in seconds.
     min_gap
@@ -55,7 +57,8 @@ def events(
     Result
         Its data hold `start`, `stop`, `duration`, `frequency_min`, `frequency_max`, `frequency_peak`,
         `level`, `snr`, `presence` and `channel` over `event`, and the contours end to end over `point`.
-        A rasp has no contour.
+        A rasp has no contour. `duration` is the direct sound's, while `stop` also takes in the reflections
+        that overlap it.
     """
     settings = {
         "band": band,
@@ -72,7 +75,7 @@ def events(
     if not samples.scale:
         raise InputError(SILENT)
     with one_blas_thread():
-        calls = _under_each_window(samples, _widths(recording, window), limits)
+        calls = _under_each_window(samples, widths := _widths(recording, window), limits)
     gain = samples.scale * (1 + recording.is_real)
     least_power = 0 if min_level is None else (10 ** (min_level / 20) / gain) ** 2
     calls = _joined([call for call in calls if call.power >= least_power], min_gap * recording.clock)
@@ -80,7 +83,7 @@ def events(
     data = _table(calls, recording, gain)
     (seconds, hertz), none = recording.units, (np.nan, np.nan)
     rows: dict[str, tuple[object, ...]] = {"events": (data.sizes["event"], *none, "1", "how many calls")}
-    notes = []
+    notes = [window_note(recording, widths[0])] if window else []
     if data.sizes["event"]:
         for name, unit in [("duration", seconds), ("frequency_peak", hertz), ("snr", "dB")]:
             rows[name] = (float(data[name].median()), *none, unit, f"median {data[name].long_name}")
@@ -101,7 +104,7 @@ def _under_each_window(samples: Standardised, widths: list[int], band: Band) -> 
         lowest, highest = np.divide(COLUMNS_HEARD, spectrogram.bins)
         highest = band[1] if width == widths[0] else highest
         if highest > band[0]:
-            found = _joined(find_calls(spectrogram, band), spectrogram.hop)  # One frame is a dip, no pause.
+            found = _joined(find_calls(spectrogram, band), DIP * spectrogram.hop)
             found = [call for call in found if call.chances.mean() > SURE and call.peak <= highest]
             resolved = _beside(resolved, [call for call in found if abs(call.peak) >= lowest])
             blurred = _beside(blurred, [call for call in found if abs(call.peak) < lowest])
@@ -149,14 +152,15 @@ def _beside(calls: list[Call], others: list[Call]) -> list[Call]:
 def _table(calls: list[Call], recording: Recording, gain: float) -> xr.Dataset:
     """`gain` turns the root of a cell's power into an amplitude."""
     (seconds, hertz), clock, in_file = recording.units, recording.clock, recording.in_file
-    start, stop = np.reshape([call[:2] for call in calls], (-1, 2)).T.clip(0, len(recording)) / clock
+    times = np.reshape([(call.start, call.stop, call.stop + call.ringing) for call in calls], (-1, 3))
+    start, direct_stop, stop = times.T.clip(0, len(recording)) / clock
     bands = [call.contour[1] if call.contour.size else call.band for call in calls]
     channels = in_file.channels or range(recording.stored.shape[1])
     numbers = 1 + np.arange(len(calls))
     columns = {
         "start": (recording.start + start, seconds, "time at which the call begins"),
-        "stop": (recording.start + stop, seconds, "time at which it ends"),
-        "duration": (stop - start, seconds, "duration"),
+        "stop": (recording.start + stop, seconds, "time at which it ends, with its early reflections"),
+        "duration": (direct_stop - start, seconds, "duration of the direct sound"),
         "frequency_min": ([clock * min(band) for band in bands], hertz, "lowest frequency"),
         "frequency_max": ([clock * max(band) for band in bands], hertz, "highest frequency"),
         "frequency_peak": ([clock * call.peak for call in calls], hertz, "frequency at the loudest moment"),

@@ -16,17 +16,17 @@ from ..timefreq.noise_floor import TINY, noise_colour, noise_floor
 from ..timefreq.spectrogram import Spectrogram
 
 COLUMNS = 128
-BAND_COLUMNS = 4  # In each band of `Evidence.call`.
+BAND_COLUMNS = 4  # It places a call to within so many columns, and a fundamental to within one.
 STRIDE = 32  # Frames, in its coarsest layer.
 CONTEXT = 256  # Frames on each side that bear on a cell.
 SHORTEST_WIDTH = 32  # Samples. Under this window, the columns reach half the sample rate.
 
 
 class Evidence(NamedTuple):
-    """Log odds, for each frame."""
+    """Log odds, for each cell."""
 
-    call: Floats  # That a band lies in a call: from its fundamental up to its strongest part.
-    fundamental: Floats  # That a column lies on a call's fundamental.
+    call: Floats  # That it lies in a call: from its fundamental up to its strongest part.
+    fundamental: Floats  # That it lies on a call's fundamental.
 
 
 def spectrogram_for(samples: Sliceable, width: int, lowest: float = 0) -> Spectrogram:
@@ -60,6 +60,5 @@ def as_planes(power: Floats, noise: Floats) -> Floats:
 def weigh_calls(planes: Floats) -> Evidence:
     frames = planes.shape[1]
     padded = np.pad(planes, [(0, 0), (0, -frames % STRIDE), (0, 0)], "symmetric")
-    return Evidence(
-        *(logits[0, :frames] for logits in run_network(__package__, "network.onnx", padded[None]))
-    )
+    every = run_network(__package__, "network.onnx", padded[None])
+    return Evidence(*(logits[0, :frames].repeat(COLUMNS // logits.shape[2], axis=1) for logits in every))

@@ -1,17 +1,21 @@
 """The likelihood of one cell of a spectrogram, with a ridge in it and without.
 
 Over the local noise, a cell's power x is exponential. That noise is only roughly known, and other sounds
-stray into it, so the tail is a power law. So is a ridge's, whose mean power s comes and goes. Both are Lomax
-densities:
+stray into it, so the tail is a power law. So is a ridge's, whose mean power s comes and goes. Both are beta
+prime densities:
 
-    p(x) = (1 + x / ns)^-(n + 1) / s,   with s = 1 in noise
+    p(x) = x^(k - 1) (1 + x / b)^-(k + n) / (b^k B(k, n)),   b = n s / k
+
+In noise, s = k = 1. Noise seldom cancels a strong ridge, so k grows with s, and a pause tells against it.
 """
 
 import numpy as np
+from scipy.special import betaln
 
 from ...core.types import Floats
 
 NOISE_TAIL, RIDGE_TAIL = 10.0, 2.0  # n.
+FAINTEST = 4.0  # The strength s of a ridge that fades as noise does, with k = 1.
 OTHERS = 1e-6  # The share of cells that other sounds fill. With none, a louder sweep outruns any `slew`.
 MEMORY = np.sqrt(2 * np.pi)  # Frames this many window widths apart are as good as independent.
 
@@ -21,13 +25,14 @@ def log_ratio(snr: Floats, strength: float, *, among_others: bool = False) -> Fl
 
     `among_others` allows that a loud cell is another sound's, so that loudness cannot outweigh the prior.
     """
-    without = _log_lomax(snr, 1, NOISE_TAIL)
+    without = _log_density(snr, 1, 1, NOISE_TAIL)
     if among_others:
-        without = np.logaddexp(without, np.float32(np.log(OTHERS)) + _log_lomax(snr, 30, RIDGE_TAIL + 1))
-    return np.asarray(_log_lomax(snr, strength, RIDGE_TAIL) - without)
+        without = np.logaddexp(without, np.float32(np.log(OTHERS)) + _log_density(snr, 30, 1, RIDGE_TAIL + 1))
+    steadiness = np.log(strength) / np.log(FAINTEST)
+    return np.asarray(_log_density(snr, strength, steadiness, RIDGE_TAIL) - without)
 
 
-def _log_lomax(x: Floats, scale: float, tail: float) -> Floats:
-    return np.asarray(
-        -np.float32(tail + 1) * np.log(1 + x * np.float32(1 / (tail * scale))) - np.float32(np.log(scale))
-    )
+def _log_density(x: Floats, strength: float, steadiness: float, tail: float) -> Floats:
+    k, b = np.float32(steadiness), np.float32(tail * strength / steadiness)
+    rise = (k - 1) * np.log(x + np.float32(1e-6)) if k != 1 else 0
+    return np.asarray(rise - (k + tail) * np.log(1 + x / b) - np.float32(k * np.log(b) + betaln(k, tail)))

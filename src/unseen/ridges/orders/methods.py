@@ -133,14 +133,10 @@ def _starts(harmonic_sum: HarmonicSum, spread: int) -> list[Floats]:
     """Return the path that the orders suggest, and the pitch too where that is clear and differs from it."""
     starts = [harmonic_sum.follow(spread)]
     if np.isrealobj(harmonic_sum.samples) and np.all(harmonic_sum.orders % 1 == 0):
-        search = best_search(harmonic_sum.samples[:, None].astype(np.float32), harmonic_sum.band)
-        frequency, *_, presence, _ = search.follow()
+        base = to_baseband(harmonic_sum.samples[:, None], (0, 0.5))
+        time, frequency, *_, presence, _ = best_search(base, harmonic_sum.band).follow()
         if (voiced := presence >= 0.5).mean() > 0.5:
-            heard = np.interp(
-                np.arange(len(harmonic_sum.samples)),
-                np.array(search.spectrograms[0].centres)[voiced],
-                frequency[voiced],
-            )
+            heard = np.interp(np.arange(len(harmonic_sum.samples)), time[voiced], frequency[voiced])
             starts += [heard] * bool(np.mean(abs(heard / starts[0] - 1) > 0.1) > 0.2)
     return starts
 

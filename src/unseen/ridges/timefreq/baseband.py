@@ -1,10 +1,11 @@
 """A band of a recording, moved to zero and thinned, so that cost follows the band and not the rate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import median_filter, percentile_filter
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import median_filter
 
 from ...core.errors import InputError
 from ...core.threads import in_threads, spans, widened
@@ -54,6 +55,13 @@ class Baseband:
     def outer(self, frequency: Floats) -> Floats:
         """Return frequencies in cycles per sample of the recording."""
         return frequency / self.factor + self.centre
+
+    def below(self, top: float) -> "Baseband":
+        """Thin real samples further, if little of their band lies below a frequency of the recording."""
+        if top * self.factor >= 0.2:
+            return self
+        thinned = to_baseband(np.where(self.present, self.samples, np.nan), (0, top * self.factor))
+        return replace(thinned, factor=thinned.factor * self.factor, scale=thinned.scale * self.scale)
 
 
 @dataclass(frozen=True)
@@ -190,15 +198,16 @@ def _without_wild(channels: Samples) -> Samples:
         steps = np.nan_to_num(abs(np.diff(channels[wide], axis=0)), copy=False)
         if steps.max(initial=0) <= WILD * np.quantile(steps[:: 1 + len(steps) // 5000], 0.9):
             continue
-        around = percentile_filter(steps, 75, (4 * LONE + 1, 1), mode="mirror")
-        for place, channel in np.argwhere(
-            (steps > WILD * np.maximum(around, np.quantile(steps, 0.9))) & (around > 0)
-        ):
+        places, owners = np.nonzero(steps > WILD * np.quantile(steps, 0.9))
+        neighbours = sliding_window_view(np.pad(steps, [(2 * LONE,) * 2, (0, 0)], "reflect"), 4 * LONE + 1, 0)
+        around = np.quantile(neighbours[places, owners], 0.75, axis=1)
+        is_wild = (steps[places, owners] > WILD * around) & (around > 0)
+        for place, channel, usual in zip(places[is_wild], owners[is_wild], around[is_wild], strict=True):
             mended = channels.copy() if mended is channels else mended
             at = wide.start + place
             level = np.nanmedian(channels[max(at - LONE, 0) : at + LONE + 2, channel].real)
             pair = mended[at : at + 2, channel]
-            pair[abs(pair - level) > WILD * around[place, channel] / 2] = level
+            pair[abs(pair - level) > WILD * usual / 2] = level
     return mended
 
 

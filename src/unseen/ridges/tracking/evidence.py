@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from ...core.errors import InputError
 from ...core.threads import spans
@@ -20,7 +20,8 @@ from ..timefreq.spectrogram import Spectrogram, columns_within
 BINS_PER_WIDTH, FRAMES_PER_WIDTH = 12, 4
 EDGE = 0.25  # Cycles per width. Nearer to zero or to half the rate, a real ridge meets its mirror image.
 BLUR = 0.5  # Of a ridge's own width. It evens out the speckle of noise.
-CLUTTER = 0.1  # Of the band's mean power, in every cell: side bands. Of clear ridges, the loudest then wins.
+# Side bands and the window's tails put this share of the band's mean power, within two widths, in every cell.
+CLUTTER = 0.1
 # Sharing a log ratio among frames lowers its mean under noise. With no nats back, faint ridges are lost.
 REFUND = 1.2
 COVER = 3.5  # Ridge widths on each side, within which one ridge hides another.
@@ -89,8 +90,8 @@ class RidgeEvidence:
         powers = self.spectrogram.powers(frames)
         noises = np.array([noise_floor(*pair, 1) for pair in zip(powers, self.colours, strict=True)])
         inside = powers[..., self.columns]
-        clutter = np.float32(CLUTTER) * inside.mean(axis=2, keepdims=True)
-        snr = np.mean(inside / (noises[..., self.columns] + clutter), axis=0)
+        loudness = maximum_filter1d(inside.mean(axis=2, keepdims=True), 4 * FRAMES_PER_WIDTH + 1, axis=1)
+        snr = np.mean(inside / (noises[..., self.columns] + np.float32(CLUTTER) * loudness), axis=0)
         if self.interference:
             others = replace(self.spectrogram, samples=self.interference.samples).powers(frames)[
                 ..., self.columns

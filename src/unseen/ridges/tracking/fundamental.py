@@ -5,12 +5,13 @@ import numpy as np
 from ...core.diagnostics import warning
 from ...core.errors import InputError, check_positive
 from ...core.threads import one_blas_thread
+from ..model.readings import HARMONICS
 from ..recording import Band, Recording, checked
 from ..result import Result
 from ..timefreq.baseband import check_not_silent, to_baseband
 from ..timefreq.windows import given_spread
+from . import network
 from .methods import as_result
-from .readings import HARMONICS
 from .search import PitchSearch, best_search
 
 SEVERAL = 0.1  # With several voices for this share of the voiced time, the result warns.
@@ -51,21 +52,15 @@ def pitch(
     with one_blas_thread():
         base = to_baseband(samples[:, None], (0, top if top < 0.2 else 0.5))  # Filter only to thin it.
         check_not_silent(base)
-        sound, inner = base.samples.astype(np.float32), base.inner(limits)
         width = given_spread(window, recording, base)
-        search = PitchSearch(sound, inner, width) if width else best_search(sound, inner)
-        found = search.follow(slew and slew * (base.factor / recording.clock) ** 2)
-    centres = search.spectrograms[0].centres
-    found[4] *= base.present[:: centres.step, 0]
-    times = range(0, len(recording), max(centres.step * base.factor // TIMES_PER_FRAME, 1))
-    found = np.array([np.interp(times, base.factor * np.array(centres), row) for row in found])
-    found[:3] = (found[:3] / base.factor).clip(*limits)
-    found[3] *= base.scale
+        search = PitchSearch(base, limits, width * base.factor) if width else best_search(base, limits)
+        centres, *rows = search.follow(slew and slew / recording.clock**2)
+    times = range(0, len(recording), max(round(network.HOP * search.width / TIMES_PER_FRAME), 1))
+    found = np.array([np.interp(times, centres, row) for row in rows])
+    found[:3] = found[:3].clip(*limits)
     notes = []
     if (share := found[5].sum() / (found[4:].sum() + TIMES_PER_FRAME)) > SEVERAL:
         said = f"For {share:.0%} of the voiced time several voices sound at once, with no one pitch."
         notes.append(warning("several-voices", f"{said} `decompose` or `track` can follow each."))
     shown = 0, min(5 * np.max(found[0], where=found[4] >= 0.5, initial=0) or top, top)
-    return as_result(
-        "pitch", recording, times, found[:5, None], search.width * base.factor, shown, settings, notes
-    )
+    return as_result("pitch", recording, times, found[:5, None], search.width, shown, settings, notes)

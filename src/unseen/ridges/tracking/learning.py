@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.types import Floats
+from ..model import chain
+from ..model.cells import FAINTEST
 from ..timefreq.windows import shortest_good
-from . import chain
 from .evidence import RidgeEvidence
 
 STEPS = (0.05, 0.12, 0.25, 0.5, 1.0)  # A typical slope, in columns a frame.
-STRENGTHS = (4.0, 12.0, 40.0, 120.0)  # A ridge's power over the noise.
+STRENGTHS = (FAINTEST, 12.0, 40.0, 120.0)  # A ridge's power over the noise.
 SWITCHES = (1e-12, 1e-5, 1e-3, 1e-2)  # The chance in each frame that it is born, or dies.
 DECISIVE = 5.0  # Nats by which silences must be the better account, since noise makes any faint ridge fade.
 CLEAR = 0.1  # Nats a frame. Noise scores less.

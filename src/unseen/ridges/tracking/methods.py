@@ -10,13 +10,13 @@ from ...core.errors import InputError, check_positive, check_whole
 from ...core.result import variable
 from ...core.threads import in_threads, one_blas_thread, spans, widened
 from ...core.types import Floats
+from ..model.readings import Estimate, Reading, read_peaks
 from ..recording import Band, Recording, checked
 from ..result import Modes, Result, assemble, window_note
 from ..timefreq.baseband import Baseband, check_not_silent, to_baseband
 from ..timefreq.windows import LADDER, given_spread
 from .evidence import RidgeEvidence
 from .learning import Model, best_window, each_alone, learned_model
-from .readings import Estimate, Reading, read_peaks
 
 CELLS, OVERLAP = 500_000, 200  # Of a block, and the frames over which the chain forgets its start.
 MOST_FRAMES = 400_000  # In a result.

@@ -9,14 +9,17 @@ import numpy as np
 from ...core.result import INTERVAL_SDS
 from ...core.threads import in_threads, spans, widened
 from ...core.types import Floats, Ints
+from ..model import chain
+from ..model.readings import Estimate, read_harmonics
 from ..recording import Band
+from ..timefreq.baseband import Baseband
 from ..timefreq.spectrogram import Spectrogram
 from ..timefreq.windows import shortest_good
-from . import chain, network
-from .readings import Estimate, read_harmonics
+from . import network
 
 STEP, SWITCH = 1.2, 0.05  # Of the chain: a typical slope in candidates a frame, and the chance to stop.
-NEAR = 2.5  # Candidates. A pitch is present with the chance that it lies so near to the one reported.
+NEAR = 3.0  # Candidates. A pitch is present with the chance that it lies so near to the chain's path.
+TYPICAL = 0.25  # Of a reading's variance, which rare errors set. With all of it, slow tones lose precision.
 FRAMES = 512  # In a block.
 EXCERPTS, EXCERPT = 6, 48  # On which each window is tried, and the frames in each.
 CLEAR = 0.6  # Their mean chance of a pitch, beyond which a window is taken seriously.
@@ -40,16 +43,17 @@ class Survey(NamedTuple):
 
 @dataclass(frozen=True)
 class PitchSearch:
-    """The candidates in a band, as they are seen through one window."""
+    """The candidates in a band, as they are seen through one window. All is in the recording's samples."""
 
-    samples: Floats
+    base: Baseband
     band: Band
     width: float
     heard: dict[range, Heard] = field(default_factory=dict)  # The excerpts on which it was tried.
 
     @cached_property
     def spectrograms(self) -> list[Spectrogram]:
-        return network.spectrograms_for(self.samples, self.width)
+        samples = self.base.samples.astype(np.float32, copy=False)
+        return network.spectrograms_for(samples, self.width / self.base.factor)
 
     @cached_property
     def candidates(self) -> slice:
@@ -61,15 +65,15 @@ class PitchSearch:
 
     @cached_property
     def tried(self) -> Floats:
-        """Their frequencies, in cycles per sample."""
+        """Their frequencies."""
         return np.asarray(network.CANDIDATES[self.candidates] / self.width)
 
     def hear(self, frames: range) -> Heard:
         if frames in self.heard:
             return self.heard[frames]
         powers = [spectrogram.power(slice(frames.start, frames.stop)) for spectrogram in self.spectrograms]
-        noise = network.noise_of(powers[-1])
-        levels = network.as_levels(powers, noise, self.width * self.spectrograms[0].frequencies)
+        noise, view = network.noise_of(powers[-1]), self.spectrograms[1]
+        levels = network.as_levels(powers, noise, view.width * view.frequencies)
         chances, doubt = network.weigh_pitches(levels, self.candidates)
         margin = 2 ** (1 / network.PER_OCTAVE)
         in_band = (self.tried * margin > self.band[0]) & (self.tried / margin < self.band[1])
@@ -77,53 +81,72 @@ class PitchSearch:
 
     def survey(self, moments: Ints) -> Survey:
         """Listen around some samples, or to the whole of a short recording."""
-        view, every = self.spectrograms[1], range(len(self.spectrograms[1]))
-        starts = np.clip(moments // view.hop - EXCERPT // 2, 0, len(every) - EXCERPT)
+        view, every, factor = self.spectrograms[1], range(len(self.spectrograms[1])), self.base.factor
+        starts = np.clip(moments // (view.hop * factor) - EXCERPT // 2, 0, len(every) - EXCERPT)
         for frames in [every] if len(every) <= FRAMES else [every[start:][:EXCERPT] for start in starts]:
             self.heard[frames] = self.hear(frames)
         chances, several, doubt, power, noise = map(np.concatenate, zip(*self.heard.values(), strict=True))
         pitch, chance = self.tried[chances.argmax(axis=1)], chances.sum(axis=1) + several
-        harmonics = read_harmonics(power, noise, view.bins * pitch, view.ridge_width, 0 * doubt)
+        harmonics = read_harmonics(power, noise, view.bins * factor * pitch, view.ridge_width, 0 * doubt)
         overall = np.average(chance, weights=np.sqrt(power.sum(axis=1)) + 1e-30)
-        return Survey(float(overall), pitch, (chance > 0.5) * np.sqrt(harmonics.power) + 1e-30)
+        amplitude = self.base.scale * ((chance > 0.5) * np.sqrt(harmonics.power) + 1e-30)
+        return Survey(float(overall), pitch, amplitude)
 
     def follow(self, slew: float | None = None) -> Floats:
-        """Return the pitch, its two ends, its amplitude, its presence and the chance of several voices."""
-        view, index, step = self.spectrograms[1], np.arange(len(self.tried)), STEP
-        if slew:
-            step = min(slew * view.hop / np.diff(self.tried).mean() / 3, 2 * STEP)
+        """Return rows of time, pitch, its two ends, amplitude, presence, and the chance of several voices."""
+        view = self.spectrograms[1]
+        hop = view.hop * self.base.factor
+        step = min(slew * hop / np.diff(self.tried).mean() / 3, 2 * STEP) if slew else STEP
+        blocks = in_threads(lambda block: self._follow(block, step), spans(len(view), FRAMES), "Following")
+        return np.vstack([hop * np.arange(len(view)), np.concatenate(blocks, axis=1)])
 
-        def follow_block(block: slice) -> Floats:
-            wide, inner = widened(block, network.CONTEXT, len(view))
-            chances, several, doubt, power, noise = self.hear(range(len(view))[wide])
-            odds = chances * len(self.tried) / (1.001 - chances.sum(axis=1, keepdims=True))
-            path = chain.follow(np.log(odds + 1e-9), step, SWITCH)
-            presence = np.sum(chances, 1, where=abs(index - path.median[:, None]) < NEAR)
-            places = view.bins * np.array([np.interp(end, index, self.tried) for end in path[:3]])
-            unsteady = (doubt * places[0] / INTERVAL_SDS) ** 2
-            reading = read_harmonics(power, noise, places[0], view.ridge_width, unsteady)
-            # No spline smooths these: a voice may move as much as noise can hide.
-            ends = Estimate.of(places, reading, view.ridge_width / 2).with_ends(unsteady)
-            return np.array([*ends / view.bins, 2 * np.sqrt(reading.power), presence, several])[:, inner]
+    def _follow(self, block: slice, step: float) -> Floats:
+        """The chain picks the candidates, whose mean is then refined by reading the harmonics."""
+        view, index = self.spectrograms[1], np.arange(len(self.tried))
+        bins = view.bins * self.base.factor
+        wide, inner = widened(block, network.CONTEXT, len(view))
+        chances, several, doubt, power, noise = self.hear(range(len(view))[wide])
+        odds = chances * len(index) / (1.001 - chances.sum(axis=1, keepdims=True))
+        path = chain.follow(np.log(odds + 1e-9), step, SWITCH)
+        near = (chances + 1e-12) * (abs(index - path.median[:, None]) < NEAR)
+        columns = bins * self.tried
+        mean = near @ columns / near.sum(axis=1)
+        spread = np.average((columns - mean[:, None]) ** 2, 1, near)
+        unsteady = (doubt * mean / INTERVAL_SDS) ** 2
+        reading = read_harmonics(power, noise, mean, view.ridge_width, unsteady)
+        variance = 1 / reading.precision + unsteady
+        place = mean + (reading.place - mean) * spread / (spread + TYPICAL * variance)
+        # Both come from the same sound, so together they are no surer than the better one.
+        variance = np.minimum(variance, spread)
+        ends = Estimate(
+            np.interp(path[:3], index, columns), place, variance, view.ridge_width / 2
+        ).with_ends()
+        amplitude = 2 * self.base.scale * np.sqrt(reading.power)
+        presence = near.sum(axis=1) * self.base.present[:: view.hop, 0][wide]
+        return np.array([*ends / bins, amplitude, presence, several])[:, inner]
 
-        return np.concatenate(in_threads(follow_block, spans(len(view), FRAMES), "Following"), axis=1)
 
-
-def best_search(samples: Floats, band: Band) -> PitchSearch:
+def best_search(base: Baseband, band: Band) -> PitchSearch:
     """Choose among windows an octave apart, from the shortest whose candidates reach the band's foot.
 
     If they cannot span the band, the foot is set by the longest window that finds a loud pitch. Shorter ones
     may take a formant for it, and longer ones a faint hum.
     """
-    loudness = np.add.reduceat(np.diff(samples[:, 0]) ** 2, np.arange(0, len(samples) - 1, 16)) ** 0.5
-    moments = 16 * np.searchsorted(loudness.cumsum(), (np.arange(EXCERPTS) + 0.5) / EXCERPTS * loudness.sum())
+    steps = np.diff(base.samples[:, 0]) ** 2
+    loudness = np.cumsum(np.add.reduceat(steps, np.arange(0, len(steps), 16)) ** 0.5, dtype=float)
+    moments = (
+        16 * base.factor * np.searchsorted(loudness, (np.arange(EXCERPTS) + 0.5) / EXCERPTS * loudness[-1])
+    )
     lowest, highest = network.CANDIDATES[[0, -1]]
-    longest = len(samples) / 12  # Of windows.
+    longest = len(base.samples) * base.factor / 12  # Of windows.
 
     def ladder(foot: float, top: float, ratio: float) -> list[PitchSearch]:
-        widths = max(lowest / foot, 4) * ratio ** np.arange(24.0)
-        count = max(np.sum((widths <= longest) & (widths * top <= highest)), 1)
-        return [PitchSearch(samples, band, float(width)) for width in widths[:count]]
+        widths = max(lowest / foot, 4 * base.factor) * ratio ** np.arange(24.0)
+        searches, thinned = [], base
+        for width in widths[: max(np.sum((widths <= longest) & (widths * top <= highest)), 1)]:
+            thinned = thinned.below(network.HIGHEST / width)
+            searches.append(PitchSearch(thinned, band, float(width)))
+        return searches
 
     foot, top = band
     if foot * highest < top * lowest:

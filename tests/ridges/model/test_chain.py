@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from scipy.stats import lomax
+from scipy.stats import betaprime, lomax
 
-from unseen.ridges.model import cells
-from unseen.ridges.tracking import chain
+from unseen.ridges.model import cells, chain
 
 COLUMNS = 30
 
@@ -40,7 +39,7 @@ def test_the_chain_agrees_with_a_plain_transition_matrix(rng):
 
 
 def test_a_cell_has_a_true_likelihood_ratio():
-    snr, strength = np.geomspace(1e-3, 1e6, 50), 12.0
-    ridge = lomax.logpdf(snr, cells.RIDGE_TAIL, scale=cells.RIDGE_TAIL * strength)
+    snr, strength = np.geomspace(1e-2, 1e6, 50), 16.0
+    ridge = betaprime.logpdf(snr, 2, cells.RIDGE_TAIL, scale=cells.RIDGE_TAIL * strength / 2)
     noise = lomax.logpdf(snr, cells.NOISE_TAIL, scale=cells.NOISE_TAIL)
     assert cells.log_ratio(snr, strength) == pytest.approx(ridge - noise, abs=1e-3)

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import find_objects, gaussian_filter1d, label
+from scipy.ndimage import correlate1d, find_objects, gaussian_filter1d, label
 
 from ...core.result import INTERVAL_SDS
 from ...core.types import Floats, Mask
-from ..model.splines import Prior, Smoothness, smooth
+from .splines import Prior, Smoothness, smooth
 
 MEMORY = 0.7  # Window widths for which an error of frequency lasts: less than one of power does.
 PUREST = 1e7  # Over the noise. Beyond this, the window's own side lobes set the error.
@@ -19,6 +19,12 @@ class Reading(NamedTuple):
     place: Floats  # In columns.
     precision: Floats
     power: Floats
+
+    def pull(self, frames_per_width: float) -> Floats:
+        """Return how far the window may pull it: into a turn, and along a sweep towards the louder part."""
+        slope, swell = correlate1d([self.place, np.log(self.power + 1e-30)], [-0.5, 0, 0.5], mode="nearest")
+        turn = correlate1d(self.place, [1, -2, 1], mode="nearest")
+        return np.asarray(frames_per_width**2 * (abs(turn) + abs(slope * swell)) / 2)
 
 
 def read_peaks(power: Floats, noise: Floats, near: Floats, width: float) -> Reading:

@@ -1,7 +1,8 @@
-"""The one tracker: exact forward-backward over frequency, its slope, and silence.
+"""The one tracker: a hidden Markov chain over frequency, its slope, and silence.
 
 In each frame a ridge keeps its slope, or with the chance `TURN` draws a new one, and then moves by it. It is
-born anywhere, or dies, with the chance `switch`.
+born anywhere, or dies, with the chance `switch`. The chain is reversible, so one filter, run from each end,
+gives the exact posterior.
 """
 
 from functools import lru_cache
@@ -38,10 +39,11 @@ def follow(log_ratio: Floats, step: float, switch: float) -> Path:
     `step` is a typical slope, in columns a frame. With a `switch` of zero, the ridge is always there.
     """
     emission, _ = _emission(log_ratio)
-    ridge = np.empty((len(emission), len(SLOPE_SHARES), log_ratio.shape[1]), np.float32)
-    silence = np.empty(len(emission))
-    _forward(emission, _moves(step), switch, AT_FIRST, ridge, silence)
-    return Path(*_backward(emission, _moves(step), switch, ridge, silence))
+    ridge = np.empty((2, len(emission), len(SLOPE_SHARES), log_ratio.shape[1]), np.float32)
+    silence = np.empty((2, len(emission)))
+    _filter(emission, _moves(step), switch, AT_FIRST, ridge[0], silence[0])
+    _filter(emission[::-1].copy(), _moves(step), switch, 0.5, ridge[1], silence[1])
+    return Path(*_combined(emission, ridge, silence))
 
 
 def evidence(
@@ -51,7 +53,7 @@ def evidence(
     emission, taken_out = _emission(log_ratio)
     ridge, silence = np.empty((1, len(SLOPE_SHARES), log_ratio.shape[1]), np.float32), np.empty(1)
     return np.array(
-        [taken_out + _forward(emission, _moves(step), switch, at_first, ridge, silence) for step in steps]
+        [taken_out + _filter(emission, _moves(step), switch, at_first, ridge, silence) for step in steps]
     )
 
 
@@ -74,7 +76,7 @@ def _moves(step: float) -> Floats:
 
 
 @kernel
-def _forward(
+def _filter(
     emission: Floats, moves: Floats, switch: float, at_first: float, ridge: Floats, silence: Floats
 ) -> float:
     """Fill in each frame's chances given the frames up to it, or only the last's. Return the log evidence."""
@@ -116,40 +118,20 @@ def _forward(
 
 
 @kernel
-def _backward(emission: Floats, moves: Floats, switch: float, ridge: Floats, silence: Floats) -> Floats:
-    """Join the forward chances with the likelihood of the later frames. Return the fields of a `Path`."""
-    frames, columns, reach = len(emission), emission.shape[1] - 1, moves.shape[1] // 2
-    later, later_silent = np.ones(ridge.shape[1:], np.float32), 1.0
-    padded, anyhow = np.zeros(columns + 2 * reach, np.float32), np.empty(columns, np.float32)
-    found, mass = np.empty((4, frames)), np.empty(columns)
-    for t in range(frames - 1, -1, -1):
-        mass[:] = 0
-        for slope in range(len(moves)):
+def _combined(emission: Floats, ridge: Floats, silence: Floats) -> Floats:
+    """Return the fields of a `Path`, from the filters that ran from each end. Both saw every frame."""
+    found, columns = np.empty((4, len(emission))), emission.shape[1] - 1
+    for t in range(len(emission)):
+        kept, early, late = np.zeros((3, columns))
+        for slope in range(len(SLOPE_SHARES)):
+            forwards, backwards = ridge[0, t, slope], ridge[1, -1 - t, -1 - slope]
             for f in range(columns):
-                mass[f] += np.float64(ridge[t, slope, f]) * later[slope, f]
+                kept[f] += np.float64(forwards[f]) * backwards[f] / SLOPE_SHARES[slope]
+                early[f] += forwards[f]
+                late[f] += backwards[f]
+        mass = columns * ((1 - TURN) * kept + TURN * early * late) / emission[t, :columns]
         found[:3, t] = _quantiles(mass)
-        found[3, t] = mass.sum() / (mass.sum() + silence[t] * later_silent)
-        anyhow[:] = 0
-        anywhere, later_silent = 0.0, later_silent * emission[t, columns]
-        for slope in range(len(moves)):
-            row, inner = later[slope], padded[reach:]
-            for f in range(columns):
-                inner[f] = row[f] * emission[t, f]
-            anywhere += SLOPE_SHARES[slope] * padded.sum() / columns
-            row[:] = 0
-            for lag in range(2 * reach + 1):
-                source, share = padded[lag:], moves[slope, lag]
-                for f in range(columns if share else 0):
-                    row[f] += share * source[f]
-            for f in range(columns):
-                anyhow[f] += SLOPE_SHARES[slope] * row[f]
-        scale = 1 / (anywhere + later_silent * (switch > 0))
-        kept, drawn = np.float32(scale * (1 - switch) * (1 - TURN)), np.float32(scale * (1 - switch) * TURN)
-        ending = np.float32(scale * (LEAP * anywhere + switch * later_silent))
-        for slope in range(len(moves)):
-            for f in range(columns):
-                later[slope, f] = kept * later[slope, f] + drawn * anyhow[f] + ending
-        later_silent = scale * (switch * anywhere + (1 - switch) * later_silent) * (switch > 0)
+        found[3, t] = mass.sum() / (mass.sum() + silence[0, t] * silence[1, -1 - t] / emission[t, columns])
     return found
 
 
