@@ -99,10 +99,10 @@ def _run_one(analysis: Analysis, path: Path, out: Path, overwrite: bool, inputs:
 
     def admit(names: list[str]) -> list[str]:
         _earlier(path, out, overwrite)  # Another run may have written here in the meantime.
-        owned = exports_of(out)
+        owned = exports_of(out, inputs)
         check_free([out / name for name in names], overwrite=True, inputs=inputs)
         check_free([out / name for name in names if name not in (RESULT, *owned)], overwrite)
-        return [name for name in owned if not is_among(out / name, inputs)]  # It may have had more modes.
+        return owned  # It may have had more modes.
 
     with staging(out, admit) as scratch:
         result.write_exports(scratch)
@@ -184,13 +184,13 @@ def run(
     return table
 
 
-def exports_of(out: Path) -> list[str]:
-    """Return the files in a folder that were written with the result there."""
+def exports_of(out: Path, inputs: Iterable[Path]) -> list[str]:
+    """Return the files in a folder that were written with the result there, and are not now inputs."""
     try:
         listed = json.loads(storage.read_record(out / RESULT).get("files", "[]"))
     except InputError:
         return []
-    return [file.name for file in out.iterdir() if file.name in listed]
+    return [file.name for file in out.iterdir() if file.name in listed and not is_among(file, inputs)]
 
 
 def members(out: Path) -> dict[Path, bool] | None:

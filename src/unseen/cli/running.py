@@ -99,7 +99,7 @@ def writing(out: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> Iterator
     import filecmp
 
     from ..batch import RESULT, exports_of
-    from ..core.outputs import check_free, is_among, staging
+    from ..core.outputs import check_free, staging
 
     files: list[Path] = []
 
@@ -110,8 +110,7 @@ def writing(out: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> Iterator
         ]
         check_free(others, overwrite, inputs)
         # A result that is replaced takes its exports with it.
-        owned = exports_of(out) if RESULT in names else []
-        return [name for name in owned if not is_among(out / name, inputs)]
+        return exports_of(out, inputs) if RESULT in names else []
 
     with staging(out, admit) as scratch:
         yield scratch
