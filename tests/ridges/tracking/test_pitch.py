@@ -39,6 +39,11 @@ def test_track_resolves_far_below_a_bin(band):
     assert found.median() == pytest.approx(0.12537, abs=2e-6)
 
 
+@pytest.mark.parametrize("usual", [0.125, 0.12525, 0.31])
+def test_a_clean_tone_is_tracked_to_both_ends(usual):
+    assert ridges.track(ridges.Recording(np.cos(2 * np.pi * usual * TIME))).data.frequency.notnull().all()
+
+
 def test_a_slew_rate_keeps_a_track_off_a_louder_sweep(rng):
     sweep = 0.25 + 0.2 * (TIME % 800) / 800
     recording = ridges.Recording(voice(0.1, [1]) + voice(sweep, [4]) + rng.normal(0, 0.3, len(TIME)), 1000)

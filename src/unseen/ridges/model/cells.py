@@ -34,5 +34,5 @@ def log_ratio(snr: Floats, strength: float, *, among_others: bool = False) -> Fl
 
 def _log_density(x: Floats, strength: float, steadiness: float, tail: float) -> Floats:
     k, b = np.float32(steadiness), np.float32(tail * strength / steadiness)
-    rise = (k - 1) * np.log(x + np.float32(1e-6)) if k != 1 else 0
+    rise = (k - 1) * np.log(x) if k != 1 else 0
     return np.asarray(rise - (k + tail) * np.log(1 + x / b) - np.float32(k * np.log(b) + betaln(k, tail)))

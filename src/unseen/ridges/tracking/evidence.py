@@ -24,6 +24,7 @@ BLUR = 0.5  # Of a ridge's own width. It evens out the speckle of noise.
 CLUTTER = 0.1
 # Sharing a log ratio among frames lowers its mean under noise. With no nats back, faint ridges are lost.
 REFUND = 1.2
+LEAST_SNR = 0.3  # Less only means that the noise was overrated, as at a click or at the recording's ends.
 COVER = 3.5  # Ridge widths on each side, within which one ridge hides another.
 TRIAL_CELLS, EXCERPTS = 200_000, 6  # From which the window, the noise's colour and the chain are learned.
 
@@ -110,7 +111,8 @@ class RidgeEvidence:
 
     def log_ratio(self, snr: Floats, strength: float) -> Floats:
         """Return each frame's share of the evidence for a ridge. Overlapping frames repeat each other."""
-        logs = log_ratio(snr, strength, among_others=bool(self.slew)) + np.float32(REFUND / strength)
+        logs = log_ratio(np.maximum(snr, LEAST_SNR), strength, among_others=bool(self.slew))
+        logs += np.float32(REFUND / strength)
         return np.asarray(logs * np.float32(self.spectrogram.hop / (MEMORY * self.width)))
 
     def covered(self, centre: Floats) -> Mask:
