@@ -100,6 +100,34 @@ def sieved_sand(effort):
         yield Figure(f"bias of {name}, %", 100 * bias, -3, 3)
 
 
+def narrow_cuts(effort):
+    """Three narrow cuts of elongated grains, sorted by sieves or by volume; `orientation="isotropic"`."""
+    rng, biases, inside = effort.rng(), [], []
+    for by_sieve in (True, False):
+        truth = populations.truth(populations.three_cuts(rng, 300_000, by_sieve))
+        samples = [observe(rng, populations.three_cuts(rng, 3000, by_sieve)) for _ in effort.seeds(2, 8)]
+        estimate, low, high = errors(samples, truth, orientation="isotropic")
+        biases.append(100 * estimate[:, list(truth).index("mean_aspect")].mean())
+        inside.append((low < 0) & (high > 0))
+    yield Figure("worst bias of mean_aspect, %", np.max(np.abs(biases)), high=3.5)
+    yield Figure("intervals that hold, %", percent(inside), 85)
+
+
+def quoted_figures(effort):
+    """400 spheres in two modes; `body="sphere"`."""
+    rng = effort.rng()
+
+    def diameters(count):
+        return rng.lognormal(np.log(rng.choice([40, 70], count, p=[0.7, 0.3])), 0.08)
+
+    many = diameters(1_000_000)
+    truth = {"mean_diameter": many.mean(), "sd_diameter": many.std(), "cv": many.std() / many.mean()}
+    truth |= {"mode_1_diameter": many[many < 53].mean(), "mode_2_number": 0.3}
+    samples = [particles.Outlines(diameters(400)) for _ in effort.seeds(10, 60)]
+    _, low, high = errors(samples, truth, body="sphere")
+    yield Figure("intervals that hold the mean, sd, cv and modes, %", percent((low < 0) & (high > 0)), 85)
+
+
 def unknown_pose(effort):
     """Sand on a slide, drops in a flow and rising bubbles, with no settings."""
     rng = effort.rng()
@@ -158,6 +186,8 @@ CASES = [
     at_random,
     coarse_few,
     sieved_sand,
+    narrow_cuts,
+    quoted_figures,
     unknown_pose,
     rising_bubbles,
     noisy_spheres,

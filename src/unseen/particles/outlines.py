@@ -1,5 +1,6 @@
 """The measurement: one ellipse for each particle seen."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,7 +46,7 @@ class Outlines:
     ----------
     major, minor
         Full axes, in any one unit. Where a pair is the wrong way round, it is put right.
-        Without `minor`, `major` holds diameters, and the shapes are not known.
+        Without `minor`, or if it repeats `major`, they are diameters, and the shapes are not known.
     angle
         Direction of the major axis, in radians from the image's x axis. NaN where unknown.
     weight
@@ -91,7 +92,7 @@ class Outlines:
         check_limit("rows", len(columns["major"]))
         columns = {name: values.astype(float) for name, values in columns.items()}
         first, second = columns["major"], columns.get("minor", columns["major"])
-        self.has_shape = minor is not None
+        self.has_shape = minor is not None and not (len(first) and np.array_equal(first, second))
         for name, axis in (("major", first), ("minor", second)):
             check_each(name, axis, np.isfinite(axis) & (axis > 0), "an axis must be finite and above zero")
         self.major, self.minor = np.maximum(first, second), np.minimum(first, second)
@@ -152,6 +153,13 @@ class Outlines:
         return columns_of(given, "outline", self.unit_name).merge(
             {} if self.details is None else self.details
         )
+
+    def as_circles(self) -> "Outlines":
+        """Return the circles of equal area."""
+        circles = copy(self)
+        circles.major = circles.minor = self.diameter
+        circles.has_shape = False
+        return circles
 
     def keeping(self, kept: Mask | Ints, why_not: str) -> "Outlines":
         """Return some of the outlines, with a note on any left out."""

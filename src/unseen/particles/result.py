@@ -17,6 +17,7 @@ from ..core.result import INTERVAL, variable, with_interval
 from ..core.types import Floats
 from .draws import Draws, interleaved, spanning
 from .model.bins import Bins, ratio_of
+from .model.modes import MOST_MODES, mode_figures, valleys
 from .model.population import PERCENTILES, Description, Scales
 from .outlines import Outlines, checked
 
@@ -28,12 +29,17 @@ ROWS = {
         f"sieve_d{p}": (1, f"{p} % of the volume has a smaller middle axis, and would pass this mesh")
         for p in PERCENTILES
     },
+    "mean_diameter": (1, "mean diameter by number"),
+    "sd_diameter": (1, "standard deviation of the diameter, by number"),
+    "cv": (0, "coefficient of variation: sd_diameter / mean_diameter"),
     "span": (0, "(dv90 - dv10) / dv50"),
     "d32": (1, "Sauter mean diameter: mean d³ over mean d²"),
     "d43": (1, "mean diameter by volume: mean d⁴ over mean d³"),
     "mean_volume": (3, "mean volume of a particle"),
     "mean_surface": (2, "mean surface of a particle"),
     "surface_per_volume": (-1, "total surface over total volume"),
+    "mean_length": (1, "mean of the longest 3D axis"),
+    "mean_width": (1, "mean of the middle 3D axis"),
     "mean_aspect": (0, "mean of shortest over longest 3D axis"),
     "number_per_area": (-2, "particles in a unit of the viewed area"),
     "number_per_volume": (-3, "particles in a unit of the viewed volume"),
@@ -43,6 +49,16 @@ ROWS = {
     "length_sd": (1, "standard deviation of the longest 3D axis"),
     "aspect_mu": (0, "centre of the distribution of aspect"),
     "aspect_sigma": (0, "spread of the distribution of aspect"),
+    **{
+        f"mode_{number}_{name}": (power, f"{meaning} mode {number}, from the smallest")
+        for number in range(1, MOST_MODES + 1)
+        for name, power, meaning in [
+            ("diameter", 1, "mean diameter of"),
+            ("cv", 0, "coefficient of variation of"),
+            ("number", 0, "share of the particles in"),
+            ("volume", 0, "share of the volume in"),
+        ]
+    },
 }
 KINDS = {"number": "by number", "volume": "by volume", "sieve": "by volume, sized by the middle axis"}
 # Results store a pose as its place here, so new ones go at the end.
@@ -84,12 +100,16 @@ def sphere_rule(outlines: Outlines) -> dict[str, float]:
     """Return the figures that come of taking each outline for a sphere of the same projected area."""
     order = np.argsort(outlines.diameter)
     diameter, weight = outlines.diameter[order], outlines.weight[order] / outlines.weight.sum()
-    second, third, fourth = (weight @ diameter**power for power in (2, 3, 4))
+    mean, second, third, fourth = (weight @ diameter**power for power in (1, 2, 3, 4))
+    sd = np.sqrt(weight @ (diameter - mean) ** 2)
     figures: dict[str, float] = {}
     for prefix, share in (("d", weight), ("dv", weight * diameter**3 / third)):
         below = share.cumsum() - share / 2
         figures |= {f"{prefix}{p}": float(np.interp(p / 100, below, diameter)) for p in PERCENTILES}
     return figures | {
+        "mean_diameter": mean,
+        "sd_diameter": sd,
+        "cv": sd / mean,
         "span": (figures["dv90"] - figures["dv10"]) / figures["dv50"],
         "d32": third / second,
         "d43": fourth / third,
@@ -117,6 +137,8 @@ def describe(outlines: Outlines) -> Result:
                 unit,
                 "median diameter of the circle of equal area",
             ),
+            "outline_mean": (as_spheres["mean_diameter"], np.nan, np.nan, unit, "mean of that diameter"),
+            "outline_sd": (as_spheres["sd_diameter"], np.nan, np.nan, unit, "its standard deviation"),
             "outline_d32": (as_spheres["d32"], np.nan, np.nan, unit, "Sauter mean of that diameter"),
             "outline_ratio": (ratio, np.nan, np.nan, "1", "mean minor / major"),
         }
@@ -192,7 +214,9 @@ def assemble(
     """Gather the draws into a result."""
     unit, rng = outlines.unit_name, np.random.default_rng(settings["seed"])
     poses = list(found.poses.values())
+    limits = valleys(poses[0].described, len(outlines))
     for draws in poses:
+        draws.described.figures.update(mode_figures(draws.described, found.scales, limits))
         draws.described.figures.update(
             concentrations(outlines, (rng.permutation(len(draws.hidden)) + 0.5) / len(draws.hidden))
         )

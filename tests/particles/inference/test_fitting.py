@@ -6,6 +6,7 @@ from accuracy.simulators import populations
 from arviz_stats.base import array_stats
 
 from unseen import InputError, particles
+from unseen.particles.inference import sampling
 from unseen.particles.simulation import observe
 
 NAMED = {"size": "gamma", "aspect": "truncnorm", "aspect_range": (0.5, 1), "body": "prolate", "noise": 0}
@@ -170,3 +171,68 @@ def test_percentiles_admit_when_a_peak_is_finer_than_the_grid(rng):
 def test_a_depth_of_field_given_as_a_length_is_refused():
     with pytest.raises(InputError, match="power of size"):
         particles.fit(particles.simulate(count=50)[0], depth_of_field=50)
+
+
+def test_spheres_give_the_figures_that_laboratories_quote(rng):
+    diameter = rng.lognormal(np.log(40), 0.1, 2000)
+    outlines = particles.Outlines(diameter * 1.01, diameter / 1.01)
+    fit = particles.fit(outlines, body="sphere")
+    true = {"mean_diameter": diameter.mean(), "sd_diameter": diameter.std(), "cv": 0.1003}
+    assert_holds(fit, true | {"d50": np.median(diameter)}, 0.04)
+    assert fit.summary.high["d50"] / fit.summary.low["d50"] < 1.02
+    assert not fit.summary.filter(like="mode", axis=0).size and "warning" not in levels(fit).values()
+    assert levels(particles.fit(outlines))["round-outlines"] == "note"
+
+
+def levels(fit):
+    return {said.code: said.level for said in fit.diagnostics}
+
+
+def test_known_noise_is_taken_out_of_the_spread_of_spheres(rng):
+    true = rng.normal(50, 2, 5000)
+    fit = particles.fit(particles.Outlines(*true + rng.normal(0, 2, (2, 5000))), body="sphere", noise=2)
+    assert_holds(fit, {"sd_diameter": true.std()}, 0.03)
+
+
+def test_long_outlines_are_not_taken_for_spheres_in_silence():
+    outlines, _ = particles.simulate(300, aspect_mu=0.5, aspect_range=(0.2, 1))
+    assert levels(particles.fit(outlines, body="sphere"))["not-spheres"] == "warning"
+
+
+@pytest.mark.parametrize("spread", [0, 0.3])
+def test_exact_circles_are_diameters(rng, spread):
+    diameter = rng.lognormal(np.log(5), spread, 200)
+    fit = particles.fit(particles.Outlines(diameter, diameter))
+    assert fit.summary.estimate["mean_diameter"] == pytest.approx(diameter.mean(), 0.02)
+    assert "misfit" not in levels(fit)
+
+
+def test_a_camera_s_slight_stretch_is_no_alignment(rng):
+    diameter = rng.lognormal(np.log(100), 0.03, 300)
+    outlines = particles.Outlines(diameter * 1.015, diameter, angle=rng.normal(0, 0.2, 300))
+    assert "aligned" not in levels(particles.fit(outlines))
+
+
+@pytest.mark.parametrize("by_sieve", [True, False])
+def test_narrow_cuts_give_their_shape_and_each_mode(rng, by_sieve):
+    axes = 2 * populations.three_cuts(rng, 3000, by_sieve)
+    outlines = particles.Outlines(*populations.project(rng, axes).T)
+    diameter = np.cbrt(axes.prod(axis=1))
+    is_coarse = (axes[:, 1] if by_sieve else diameter) > 3
+    true = {
+        "mean_aspect": np.mean(axes[:, 2] / axes[:, 0]),
+        "mean_length": axes[:, 0].mean(),
+        "mean_width": axes[:, 1].mean(),
+        "mode_3_diameter": diameter[is_coarse].mean(),
+        "mode_3_number": is_coarse.mean(),
+    }
+    assert_holds(particles.fit(outlines, orientation="isotropic"), true, 0.04)
+
+
+def test_chains_that_disagree_give_a_warning(rng, monkeypatch):
+    chains = rng.normal(size=(8, 40)) + np.arange(8)[:, None] / 5
+    assert sampling.split_rhat(chains) == pytest.approx(array_stats.rhat(chains, method="split"))
+    outlines, _ = particles.simulate(300)
+    assert "poor-mixing" not in levels(particles.fit(outlines, orientation="isotropic"))
+    monkeypatch.setattr(sampling, "ACCEPTANCE", 1.6)  # The steps then shrink, and the chains hardly move.
+    assert levels(particles.fit(outlines, orientation="isotropic"))["poor-mixing"] == "warning"

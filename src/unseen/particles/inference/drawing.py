@@ -17,11 +17,9 @@ from .solving import Problem, Solution, as_seen
 
 DRAWS = 48  # A unit of cost: in each chain, shared among the poses by their weights.
 FEWEST_DRAWS = 16  # For a pose, so that its own interval is known.
-# Priors on an error that all the sizes share: for each unit of doubt in the outlines, and of misplaced share.
-DOUBT_ERROR, MISFIT_ERROR = 0.3, 0.5
-# No population is quite of the model's kind. These are the errors that this leaves in the logs of size and of
-# mean aspect, for each unit of the outlines' log elongation.
-SIZE_DISCREPANCY, ASPECT_DISCREPANCY = 0.012, 0.06
+# No population is quite of the model's kind. One error allows for that, in the logs of size and of mean
+# aspect: so much for each unit of log elongation, and of the share of doubtful or misplaced outlines.
+DISCREPANCY = np.array([[0.012, 0.3], [0.06, 0.3]])
 
 
 def scales_for(problem: Problem, poses: list[Pose]) -> Scales:
@@ -70,7 +68,8 @@ def draw(
     some = values[likeliest][:: 1 + len(values[likeliest]) // 50]
     predicted = np.add(*solutions[likeliest].best.posterior.shares(some)).reshape(-1, *problem.counts.shape)
     verdict = check(rng, problem.counts, predicted)
-    error = np.hypot(DOUBT_ERROR * problem.outlines.doubt, MISFIT_ERROR * verdict.misplaced)
+    elongation = -np.log(problem.outlines.ratio.mean()) * (problem.aspect == "flexible")
+    error = np.linalg.norm(DISCREPANCY * [elongation, problem.outlines.doubt + verdict.misplaced], axis=1)
     draws = {
         pose: _draws(rng, problem, pose, solutions[as_seen(pose)], values[as_seen(pose)], error, scales)
         for pose in weights
@@ -84,7 +83,7 @@ def _draws(
     pose: Pose,
     solution: Solution,
     values: Floats,
-    error: float,
+    error: Floats,
     scales: Scales,
 ) -> Draws:
     posterior, log_size = solution.best.posterior, problem.bins.log_size
@@ -95,21 +94,21 @@ def _draws(
         above = (log_size - np.log(problem.selection.cutoff)) / problem.bins.step + 0.5
         mass = mass * above.clip(1e-30, 1)[:, None]
         mass /= mass.sum(axis=(1, 2), keepdims=True)
-    axes = solution.shapes.axes(np.array([0, 0.5, 1]))[None]
+    axes = posterior.forward.shapes.axes(np.array([0, 0.5, 1]))[None]
     hidden = (rng.permutation(len(values)) + 0.5) / len(values)
     if pose.hides_an_axis:
         thickness, lean = (factor[:, None, None, None] for factor in pose.hidden_axis(hidden))
         axes = axes.repeat(len(values) if np.ptp(thickness) + np.ptp(lean) else 1, axis=0)
         axes[..., 2] *= (thickness * (axes[..., 0] / axes[..., 1]) ** lean)[: len(axes)]
-    elongation = -np.log(problem.outlines.ratio.mean()) * (problem.aspect == "flexible")
-    size_error, aspect_error = np.hypot(
-        error, elongation * np.array([[SIZE_DISCREPANCY], [ASPECT_DISCREPANCY]])
-    ) * ndtri([rng.permutation(hidden), rng.permutation(hidden)])
+    size_error, aspect_error = error[:, None] * ndtri([rng.permutation(hidden), rng.permutation(hidden)])
     described = describe(Population(log_size, mass, mixture, axes, size_error), scales)
     figures = described.figures
     figures["mean_aspect"] = np.minimum(figures["mean_aspect"] * np.exp(aspect_error), 1)
     if pose.body == "spherical":
-        del figures["mean_aspect"]
+        del figures["mean_aspect"], figures["mean_length"], figures["mean_width"]
+        # Sharing outlines between rows widened them, and no projection has taken that out again.
+        figures["cv"] = np.sqrt(np.maximum(figures["cv"] ** 2 - scales.step**2 / 6, 1e-12))
+        figures["sd_diameter"] = figures["cv"] * figures["mean_diameter"]
     else:
         figures["noise"] = posterior.noise_sd(values)
     figures["strays"] = _strays(rng, problem, solution, values)

@@ -13,10 +13,13 @@ from ..draws import Draws
 from ..model.poses import THICKNESS, Alignment, Pose
 from ..outlines import Outlines
 from .checking import Check
+from .sampling import CHAINS, split_rhat
 
 # Tolerances.
 UNLIKELY = 0.005
 MANY_STRAYS = 0.02  # Of the outlines.
+ROUND = 0.9  # Minor over major.
+MOST_RHAT = 1.05
 WAYS = {
     "isotropic": "point every way",
     "flat": "lie flat, as on a slide",
@@ -72,11 +75,22 @@ def findings(
             "assumed. The "
             "intervals were widened, but may still be too narrow.",
         )
+    rhat = max(split_rhat(figures[name].reshape(CHAINS, -1)) for name in ("d50", "d32", "d43"))
+    if rhat > MOST_RHAT:
+        said = f"The sampler has not converged: R-hat is {rhat:.2f}, so the intervals are rough."
+        yield warning("poor-mixing", f"{said} Compare the result with that of another seed.", "--seed 1")
     yield _precision(outlines, figures["d32"])
 
 
 def _poses(outlines: Outlines, poses: dict[Pose, Draws], alignment: Alignment | None) -> Iterator[Diagnostic]:
-    first = next(iter(poses))
+    first, ratio = next(iter(poses)), float(np.median(outlines.ratio))
+    if first.body == "spherical" and outlines.has_shape:
+        said = f"Assumed: the particles are spheres. Their outlines' median minor / major is {ratio:.2f}."
+        if ratio > ROUND:
+            yield note("pose", said)
+        else:
+            yield warning("not-spheres", f"{said} Spheres cast rounder ones.", "--body auto")
+        return
     if first.body == "spherical":
         yield warning(
             "spheres-assumed",
@@ -85,6 +99,9 @@ def _poses(outlines: Outlines, poses: dict[Pose, Draws], alignment: Alignment | 
             "hold less volume, and the intervals do not allow for that. Give both axes if you can.",
         )
         return
+    if ratio > ROUND:
+        said = "The outlines are round. If the particles are spheres, say so, to narrow the intervals."
+        yield note("round-outlines", said, "--body sphere")
     if first.orientation == "aligned" and alignment:
         yield note(
             "aligned",

@@ -24,7 +24,7 @@ def fit(
     size: Literal["flexible", "gamma", "lognormal", "weibull"] | distributions.Distribution = "flexible",
     aspect: Literal["flexible", "truncnorm", "beta"] | distributions.Distribution = "flexible",
     aspect_range: tuple[float, float] | None = None,
-    body: Literal["auto", "prolate", "oblate", "triaxial"] = "auto",
+    body: Literal["auto", "sphere", "prolate", "oblate", "triaxial"] = "auto",
     orientation: Literal["auto", "isotropic", "aligned", "flat"] = "auto",
     noise: float | Literal["auto"] = "auto",
     cutoff: float | None = None,
@@ -49,7 +49,7 @@ def fit(
     aspect_range
         The aspects that can occur. By default, from well below the longest outline's up to 1.
     body
-        "prolate", "oblate", "triaxial", or "auto" for any flatness.
+        "sphere", "prolate", "oblate", "triaxial", or "auto" for any flatness.
     orientation
         "isotropic" if they point every way, "aligned" across the view, lying "flat", or "auto" if you do
         not know.
@@ -77,7 +77,7 @@ def fit(
     ):
         if not callable(distribution):
             check_choice(name, distribution, ["flexible", *named])
-    check_choice("body", body, ("auto", "prolate", "oblate", "triaxial"))
+    check_choice("body", body, ("auto", "sphere", "prolate", "oblate", "triaxial"))
     check_choice("orientation", orientation, ("auto", "isotropic", "aligned", "flat"))
     if isinstance(depth_of_field, Real) and depth_of_field > 3:
         raise InputError(
@@ -93,19 +93,20 @@ def fit(
     outlines = usable(outlines)
     if cutoff:
         outlines = usable(outlines.keeping(outlines.diameter >= cutoff, "they are below the cut-off"))
+    are_spheres = body == "sphere" or not outlines.has_shape
     problem = Problem(
-        outlines,
+        outlines.as_circles() if are_spheres else outlines,
         None if size == "flexible" else distributions.of_size(size),
         aspect,
         aspect_range,
-        0.0 if not outlines.has_shape else None if noise == "auto" else float(noise),
+        float(noise) if noise != "auto" else 0.0 if are_spheres else None,
         Selection(cutoff, depth_of_field),
     )
     alignment = weigh_angles(outlines) if orientation in ("auto", "aligned") else None
     rng = np.random.default_rng(seed)
     with one_blas_thread():
         solutions, weights = solve(
-            problem, prior_poses(orientation, body if outlines.has_shape else "spherical", alignment)
+            problem, prior_poses(orientation, "spherical" if are_spheres else body, alignment)
         )
         weights = dict(sorted(weights.items(), key=lambda pair: -pair[1]))
         scales = scales_for(problem, list(weights))

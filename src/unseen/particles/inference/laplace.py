@@ -1,5 +1,6 @@
 """The top of a posterior, the Gaussian there, and the evidence that it gives."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,15 +24,25 @@ class Peak(NamedTuple):
     log_evidence: float
 
 
-def peaks_of(
-    posterior: Posterior, has_any_flatness: bool, noise_of_spheres: float
-) -> list[tuple[float, Peak]]:
+def best_of(posteriors: Iterable[Posterior]) -> Peak:
+    """Return the first model's peak, unless the evidence clearly prefers another. They share their terms."""
+    first, *others = posteriors
+    best = usual = climb(first, _start(first))
+    for other in others:
+        other.sd[:] = usual.posterior.sd
+        wanted = max(best.log_evidence, usual.log_evidence + EVIDENCE_ERROR)
+        if (peak := climb(other, usual.values, wanted)).log_evidence > wanted:
+            best = peak
+    return best
+
+
+def peaks_of(peak: Peak, has_any_flatness: bool, noise_of_spheres: float) -> list[tuple[float, Peak]]:
     """Return the posterior as a mixture, with a weight and a peak for each part of the prior on flatness.
 
     `noise_of_spheres` is the noise that would explain all of the outlines' elongation. If a camera could make
     that much, the posterior has a second peak there.
     """
-    peak = climb(posterior, _start(posterior))
+    posterior = peak.posterior
     if expit(peak.values[STRAYS]) * posterior.counts.sum() > 2.5:  # They may be a small mode of their own.
         peak = _rival(peak, _start(posterior), STRAYS, posterior.mean[STRAYS] - 10)
     if not posterior.noise.is_known and 0 < (share := 0.95 * noise_of_spheres / posterior.noise.size) < 1:
@@ -43,11 +54,20 @@ def peaks_of(
         start = peak.values.copy()
         start[[FLATNESS, SPREAD]] = mean, priors.SPHEROID_SPREAD[0]
         part = peak.posterior.with_prior(FLATNESS, mean, sd).with_prior(SPREAD, *priors.SPHEROID_SPREAD)
+        if _is_contorted(part):
+            for term, span in zip(part.terms[2:], part.parts[2:], strict=True):
+                start[span], part.sd[span] = term.mean, term.sd * (term.roughness or 1)
         peaks.append(climb(part, start, peak.log_evidence - 3 * EVIDENCE_ERROR))
     odds = [one.log_evidence + np.log(part[0]) for one, part in zip(peaks, priors.FLATNESS, strict=True)]
     errors = np.random.default_rng(0).normal(0, EVIDENCE_ERROR, (2000, len(odds)))
     weights = softmax(odds + errors, axis=1).mean(axis=0)
     return [(weight, one) for weight, one in zip(weights, peaks, strict=True) if weight > NEGLIGIBLE]
+
+
+def _is_contorted(posterior: Posterior) -> bool:
+    """Say whether the last waves are rougher than usual. Started so, a climb would never smooth them."""
+    term = posterior.terms[-1]
+    return bool(term.roughness and posterior.sd[posterior.parts[-1]][0] > term.sd[0] * term.roughness)
 
 
 def _rival(peak: Peak, start: Floats, parameter: int, value: float) -> Peak:

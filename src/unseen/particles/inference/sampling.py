@@ -6,7 +6,7 @@ from ...core.types import Floats
 from .laplace import Peak
 
 CHAINS = 8
-WARM_UP = 5
+WARM_UP = 10  # Turns. The step needs most of them to settle.
 # With steps of about 0.4, these make a quarter turn, after which a Gaussian's draws are independent.
 LEAPS = 4
 LOOKS = 2  # Chains at which the curvature is measured again.
@@ -26,12 +26,12 @@ def _from_gaussian(rng: np.random.Generator, peak: Peak, root: Floats, draws: in
     if np.std([weights, others]) > NEARLY_GAUSSIAN:
         return None
     kept = []
-    for _ in range(WARM_UP + draws):
+    for _ in range(WARM_UP // 2 + draws):
         moved, new_weights = proposed()
         taken = np.log(rng.random(CHAINS)) < new_weights - weights
         values, weights = np.where(taken[:, None], moved, values), np.where(taken, new_weights, weights)
         kept.append(values)
-    return np.stack(kept[WARM_UP:], axis=1)
+    return np.stack(kept[-draws:], axis=1)
 
 
 def sample(rng: np.random.Generator, peak: Peak, draws: int) -> Floats:
@@ -70,3 +70,18 @@ def sample(rng: np.random.Generator, peak: Peak, draws: int) -> Floats:
         else:
             kept.append(values)
     return np.stack(kept, axis=1)
+
+
+def split_rhat(chains: Floats) -> float:
+    """Return R-hat for draws of shape (chain, draw), with each chain cut in two. Near 1, they agree.
+
+    R-hat² = (n - 1) / n + variance of the means / mean of the variances, for halves of n draws.
+
+    References
+    ----------
+    Gelman et al. (2013), Bayesian Data Analysis, third edition, section 11.4.
+    """
+    length = chains.shape[1] // 2
+    halves = chains[:, : 2 * length].reshape(-1, length)
+    between, within = halves.mean(axis=1).var(ddof=1), halves.var(axis=1, ddof=1).mean()
+    return float(np.sqrt((length - 1) / length + between / (within + 1e-300)))

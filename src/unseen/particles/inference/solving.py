@@ -1,7 +1,8 @@
 """Fit the model under each pose that the user's settings and the outlines leave open."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Final
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from ..model.likelihood import Noise, Posterior
 from ..model.poses import Alignment, Pose
 from ..model.shapes import Shapes
 from ..outlines import Outlines
-from .laplace import Peak, peaks_of
+from .laplace import Peak, best_of, peaks_of
 
 CELLS = {
     True: 20,
@@ -31,6 +32,7 @@ MOST_EFFECTIVE = (
 RULED_OUT = 8.0, 0.02
 MOST_NOISE = 0.06, 1.5  # A prior: a share of the typical outline, or else pixels where their size is known.
 GAP_PER_NOISE = 1.665  # The median gap between the measured axes of a circle.
+SORTINGS: Final = "volume", "middle axis"  # By settling, and by sieves.
 SIDE_ON = Pose("aligned", "prolate", np.inf)  # All poses that hide an axis look like this one.
 
 
@@ -74,7 +76,6 @@ class Problem:
 class Solution:
     """The posterior of the population as it is seen in some pose."""
 
-    shapes: Shapes
     peaks: list[tuple[float, Peak]]  # With their weights.
 
     @property
@@ -129,21 +130,21 @@ def solve(problem: Problem, poses: dict[Pose, float]) -> tuple[dict[Pose, Soluti
     is_flexible = problem.aspect == "flexible"
     aspect = None if is_flexible else distributions.of_aspect(problem.aspect, problem.aspects)
 
+    def posterior_of(shapes: Shapes, pose: Pose) -> Posterior:
+        forward = Forward(shapes, pose, bins, camera, problem.selection)
+        population = priors.terms(bins, shapes, pose, hints, problem.size, aspect)
+        return Posterior(problem.counts, forward, population, shapes.flatness, noise)
+
     def solution(pose: Pose) -> Solution:
         aspects, cells = (
             ((1.0, 1.0), 1) if pose.body == "spherical" else (problem.aspects, CELLS[is_flexible])
         )
-        shapes = Shapes.of(
-            pose,
-            aspects,
-            cells,
-            by_look=is_flexible and not problem.aspect_range,
-            by_length=bool(problem.size),
-        )
-        forward = Forward(shapes, pose, bins, camera, problem.selection)
-        population = priors.terms(bins, shapes, pose, hints, problem.size, aspect)
-        posterior = Posterior(problem.counts, forward, population, shapes.flatness, noise)
-        return Solution(shapes, peaks_of(posterior, pose.body == "auto", noise_of_spheres))
+        layout = partial(Shapes.of, pose, aspects, cells, by_length=bool(problem.size))
+        options = [layout(by_look=is_flexible and not problem.aspect_range)]
+        if len(options[0].flatness) > 1 and not problem.size:  # Sorting ties a grain's look to its flatness.
+            options += [layout(by_look=False).sorted_by(one, hints.ratio[0] ** 1.4) for one in SORTINGS]
+        peak = best_of(posterior_of(shapes, pose) for shapes in options)
+        return Solution(peaks_of(peak, pose.body == "auto", noise_of_spheres))
 
     seen = list(dict.fromkeys(map(as_seen, poses)))
     solutions = dict(zip(seen, in_threads(solution, seen, "Fitting"), strict=True))

@@ -4,7 +4,7 @@ Noise is constant in pixels, so it matters most to small outlines. It is Gaussia
 Rician on half the gap between the axes: that is why circles are measured as ellipses.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import i0e, ive, ndtr
@@ -16,7 +16,7 @@ from .bins import ELONGATIONS, Bins
 FINER = 2  # Noise-free outlines are counted in cells this much finer than the measured ones.
 FINE_CELLS = FINER * ELONGATIONS
 LEVELS = np.linspace(np.log(2e-5), np.log(0.4), 44)  # Of log(noise on the mean axis / mean axis).
-MOST_ROWS = 6  # How far along the sizes noise can carry an outline.
+MOST_ROWS = 12  # How far along the sizes noise can carry an outline: three standard deviations, at most.
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,21 @@ class Camera:
         rice[..., -1] += ndtr((true - edges[-1]) / sd)[..., 0]
         shapes = rice.reshape(len(LEVELS), len(middles), ELONGATIONS, FINER).sum(axis=3)
         # The discrete analogue of a Gaussian has the right variance even when narrower than a bin.
-        sizes = ive(np.arange(-MOST_ROWS, MOST_ROWS + 1), np.minimum(sd[:, 0] / bins.step, MOST_ROWS) ** 2)
+        sizes = ive(
+            np.arange(-MOST_ROWS, MOST_ROWS + 1), np.minimum(sd[:, 0] / bins.step, MOST_ROWS / 3) ** 2
+        )
         shapes, sizes = (table / table.sum(axis=-1, keepdims=True) for table in (shapes, sizes))
         shapes, sizes = np.where(shapes > 1e-9, shapes, 0), np.where(sizes > 1e-4, sizes, 0)
         sizes /= sizes.sum(axis=1, keepdims=True)
         tables = np.concatenate([shapes[:-1], shapes[1:]], axis=2), shapes.swapaxes(1, 2), sizes
         return cls(bins.log_size, *(np.ascontiguousarray(table, np.float32) for table in tables))
+
+    def for_circles(self) -> "Camera":
+        """Return the camera that blurs sizes alone, and puts every outline in the roundest cell."""
+        shapes = np.zeros_like(self.across_shapes)
+        back = np.zeros_like(self.back_across_shapes)
+        shapes[..., ::ELONGATIONS] = back[:, 0] = 1
+        return replace(self, across_shapes=shapes, back_across_shapes=back)
 
     def blur(self, ideal: Floats, log_noise: Floats) -> tuple[Floats, Floats]:
         """Return measured counts, shape (draw, size, cell), and their slope in the log of the noise."""

@@ -69,7 +69,8 @@ class Forward:
     def __init__(
         self, shapes: Shapes, pose: Pose, bins: Bins, camera: Camera | None, selection: Selection
     ) -> None:
-        self.camera = camera
+        self.shapes = shapes
+        self.camera = camera.for_circles() if camera and pose.body == "spherical" else camera
         self.chance = selection.chance(bins)
         self._kernel, self._first = projection_kernel(
             shapes, pose, bins, ELONGATIONS * (FINER if camera else 1)

@@ -85,6 +85,11 @@ def describe(population: Population, scales: Scales) -> Description:
     surface = mean(2, np.pi * elliprg(*np.moveaxis(shape**-2, -1, 0)))
     aspect = axes[..., 0] / axes[..., 2]
     figures |= {
+        "mean_diameter": mean(1),
+        "sd_diameter": np.sqrt(np.maximum(mean(2) - mean(1) ** 2, 0)),
+        "cv": np.sqrt(np.maximum(mean(2) / mean(1) ** 2 - 1, 0)),
+        "mean_length": mean(1, shape[..., 2]),
+        "mean_width": mean(1, shape[..., 1]),
         "span": (figures["dv90"] - figures["dv10"]) / figures["dv50"],
         "d32": mean(3) / mean(2),
         "d43": mean(4) / mean(3),

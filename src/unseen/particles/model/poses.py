@@ -15,6 +15,7 @@ from ..outlines import Outlines
 CONCENTRATIONS = np.geomspace(0.05, 2000, 47)
 ALIGNED = 1.5  # The least concentration that counts. Pixel grids alone align angles a little.
 ANGLE_ERROR = 0.02  # Radians, over 1 - minor / major: a round outline's angle is noise.
+DISTORTION = 0.04  # Lenses, scans and slanted light stretch all outlines alike by up to this share.
 UNRULY = 0.01  # The share of outlines whose angle may be anything.
 THICKNESS = 0.3, 1.0  # Over width, of a grain that lies flat. It follows a beta(2, 1.5) on this range.
 
@@ -95,7 +96,7 @@ def weigh_angles(outlines: Outlines) -> Alignment | None:
     where c is its cosine to the line of sight. The error of measurement blurs this.
     """
     angle = np.full(len(outlines), np.nan) if outlines.angle is None else outlines.angle
-    known = np.isfinite(angle) & (outlines.ratio < 1)
+    known = np.isfinite(angle) & (outlines.ratio < 1 - DISTORTION)
     if known.sum() < 5 or np.ptp(angle[known]) == 0:  # A constant is a placeholder.
         return None
     errors = np.geomspace(ANGLE_ERROR, 1, 6)

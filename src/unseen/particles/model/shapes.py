@@ -1,7 +1,8 @@
 """The shapes that a population is made of: cells of elongation, each at several flatnesses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Literal
 
 import numpy as np
 
@@ -64,6 +65,16 @@ class Shapes:
             [-np.interp(-aspect, -_ASPECTS, row) for aspect, row in zip(edges, log_size, strict=True)]
         )
         return cls(flatness, edges, log_length * (not by_length))
+
+    def sorted_by(self, measure: Literal["volume", "middle axis"], usual_aspect: float) -> "Shapes":
+        """Return the same shapes, scaled so that all of one size have one volume, or pass one sieve."""
+        power = (self.flatness[:, None] - 2) / 3 if measure == "volume" else self.flatness[:, None] - 1
+        log_length = power * np.log(self.aspect_edges)
+        usual = (
+            len(self.flatness) // 2,
+            np.argmin(abs(self.aspect_edges[len(self.flatness) // 2] - usual_aspect)),
+        )
+        return replace(self, log_length=log_length + (self.log_length - log_length)[usual])
 
     @property
     def aspect(self) -> Floats:
