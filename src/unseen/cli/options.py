@@ -62,6 +62,9 @@ def translate(argument: Argument) -> Translation:
         text = str if default is Parameter.empty else str | None
         option = Option(name, text, default, f"{meaning} Write them as 1-8, or as 0.5,1,2.")
         return Translation([option], partial(_numbers, name))
+    if "Iterable[tuple[int, int]]" in types:
+        option = Option(name, str | None, None, f"{meaning} Write them as 0:12,3:7.")
+        return Translation([option], partial(_pairs, name))
     typed = [TYPED[one] for one in types if one in TYPED]
     typed += [Literal[ast.literal_eval(one[8:-1])] for one in types if one.startswith("Literal[")]
     return Translation([Option(name, reduce(or_, typed), default, meaning)], partial(_as_typed, name))
@@ -103,3 +106,12 @@ def _numbers(name: str, values: Values, reading: Values) -> list[float] | None:
     except ValueError:
         raise InputError(f"--{name} is {text!r}; write it as 1-8, or as 0.5,1,2.") from None
     return numbers
+
+
+def _pairs(name: str, values: Values, reading: Values) -> list[tuple[int, int]] | None:
+    if (text := values[name]) is None:
+        return None
+    try:
+        return [(int(frame), int(label)) for frame, label in (part.split(":") for part in text.split(","))]
+    except ValueError:
+        raise InputError(f"--{name} is {text!r}; write it as frame:label, such as 0:12,3:7.") from None

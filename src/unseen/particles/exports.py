@@ -32,6 +32,8 @@ def write(folder: Path, summary: pd.DataFrame, data: xr.Dataset) -> None:
 
 def _write_pictures(folder: Path, data: xr.Dataset) -> None:
     found = all_found(data)
+    if "view_file" in data:
+        found["file"] = data.view_file.isel(view=found.frame)
     write_table(
         folder / "particles.csv",
         pd.DataFrame({_titled(str(name), column): column.values for name, column in found.items()}),

@@ -202,3 +202,30 @@ def test_nothing_is_invented(level, noise):
 def test_bad_input(frames, options, cause):
     with pytest.raises(InputError, match=cause):
         measure(frames, **options)
+
+
+def test_one_outline_can_be_dropped_and_another_taken_back():
+    film = [render([*APART, (290, 40, 15, 15, 0)]), render(APART[:2], seed=1)]
+    every = measure(film).table(left_out=True).to_pandas().set_index(["frame", "label"])
+    (cut,), dropped = every.index[every.left_out != ""], every.x[1].idxmax()
+    found = measure(film, include=[cut], exclude=[(1, dropped)]).table(left_out=True).to_pandas()
+    assert found[found.left_out != ""][["frame", "label", "left_out"]].values.tolist() == [
+        [1, dropped, "excluded"]
+    ]
+    assert (found.weight > 0).sum() == 5
+    for names, cause in [({"exclude": [(0, 99)]}, "no outline 99"), ({"include": [3]}, "pairs")]:
+        with pytest.raises(InputError, match=cause):
+            measure(film, **names)
+    with pytest.raises(InputError, match="both"):
+        measure(film, include=[cut], exclude=[cut])
+
+
+def test_the_table_names_each_frame_s_file(tmp_path):
+    (tmp_path / "frames").mkdir()
+    for name, ellipses in {"b.png": APART, "=a.png": APART[:1]}.items():
+        Image.fromarray((255 * render(ellipses)).clip(0, 255).astype("u1")).save(tmp_path / "frames" / name)
+    result = particles.describe(particles.read(tmp_path / "frames"))
+    result.export(tmp_path)
+    assert pd.read_csv(tmp_path / "particles.csv").file.tolist() == ["'=a.png", *["b.png"] * 3]
+    result.save(tmp_path / "result.nc")
+    assert unseen.load(tmp_path / "result.nc") == result

@@ -33,7 +33,9 @@ def read_frames(path: AnyPath, *, skip: AnyPath | None = None) -> Iterator[Frame
         with about(file.name), parsing("a film" if _is_film(file) else "an image"):
             frame = None
             for frame in _frames(readable(file), read):
-                yield frame._replace(notes=notes + frame.notes)
+                yield frame._replace(
+                    notes=notes + frame.notes, file=legible(file.name) * (file != Path(path))
+                )
             if frame is None:
                 raise InputError("It holds no whole frame.")
 

@@ -29,6 +29,8 @@ class Frame(NamedTuple):
         Whether it is a label image, where the file settles that. Lossy compression cannot hold one.
     may_be_stack
         Whether its channels may be frames: told nothing, writers of OME store both alike.
+    file
+        The name of its file, if a folder was read.
     """
 
     pixels: Samples
@@ -38,6 +40,7 @@ class Frame(NamedTuple):
     is_labels: bool | None = None
     may_be_stack: bool = False
     notes: tuple[Diagnostic, ...] = ()
+    file: str = ""
 
     def upright(self, orientation: int) -> "Frame":
         """Turn and mirror the frame as TIFF's and EXIF's orientation tag says."""

@@ -1,18 +1,23 @@
 """Which of the outlines in some frames count, and for how many particles each one stands."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ...core.arrays import numeric
 from ...core.diagnostics import Diagnostic
+from ...core.errors import InputError
 from ...core.types import Box, Floats, Mask, Samples
+from ..outlines import COLUMNS
 from . import contours
 
 SMALLEST = 3.0  # A tolerance: pixels across. Below this, an outline shows the blur and not the particle.
 BLUR_RATIO = 3.0  # A tolerance: an edge this many times wider than the sharp ones is out of focus.
 DENSE = 0.3  # The cover beyond which particles pack or pile up, and no longer overlap at random.
 STILL = 0.2  # A tolerance: an outline stays put if its place and size change by less than this share of it.
+Name = tuple[int, int]  # Of an outline: its frame and its label.
 
 
 class Field(NamedTuple):
@@ -23,6 +28,7 @@ class Field(NamedTuple):
     area: int  # Of that window.
     shape: tuple[int, int]  # Of the whole frame.
     pixel_size: tuple[float, float]
+    file: str
 
 
 class Survey(NamedTuple):
@@ -46,7 +52,22 @@ def odd_frames(surveys: list[Survey]) -> Mask:
     return np.asarray(has_outlines & (is_marked != are_masks))
 
 
-def census(surveys: list[Survey], size_range: tuple[float, float] | None) -> pd.DataFrame:
+def choices_of(include: Iterable[Name] | None, exclude: Iterable[Name] | None) -> dict[Name, bool]:
+    """Return whether each outline that the user names is to count."""
+    choices: dict[Name, bool] = {}
+    for option, names in (("include", include), ("exclude", exclude)):
+        pairs = numeric(option, list(names) if isinstance(names, Iterable) else names or [])
+        if pairs.size and pairs.shape[1:] != (2,):
+            raise InputError(f"{option} must list pairs of frame and label, such as [(0, 12), (3, 7)].")
+        for frame, label in pairs.tolist():
+            if choices.setdefault((frame, label), option == "include") != (option == "include"):
+                raise InputError(f"Outline {frame:g}:{label:g} is both included and excluded.")
+    return choices
+
+
+def census(
+    surveys: list[Survey], size_range: tuple[float, float] | None, choices: dict[Name, bool]
+) -> pd.DataFrame:
     """Return a row for each outline. Its weight is the inverse of its chance of being counted."""
     found = pd.concat([_measured(number, survey) for number, survey in enumerate(surveys)], ignore_index=True)
     diameter = np.sqrt(found.major * found.minor)
@@ -61,8 +82,12 @@ def census(surveys: list[Survey], size_range: tuple[float, float] | None) -> pd.
         "still through the film": _is_still(found, len(surveys)),
     }.items():
         found.loc[applies & (found.left_out == ""), "left_out"] = reason
-    found["weight"] = (found.left_out == "") / (found.room.clip(lower=1e-9) * found.unhidden)
-    return found.drop(columns=["is_cut", "is_marked", "room", "unhidden", "minor_pixels", "resolved_pixels"])
+    for (frame, label), counts in choices.items():
+        if not (named := (found.frame == frame) & (found.label == label)).any():
+            raise InputError(f"There is no outline {label:g} in frame {frame:g}. particles.csv lists them.")
+        found.loc[named, "left_out"] = "" if counts else "excluded"
+    found["weight"] = (found.left_out == "") / (found.room.where(found.room > 0, 1) * found.unhidden)
+    return found[[name for name in found if name in COLUMNS]]
 
 
 def _measured(number: int, survey: Survey) -> pd.DataFrame:

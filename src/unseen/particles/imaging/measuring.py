@@ -19,7 +19,7 @@ from ...core.types import Box, Floats, Samples
 from ..outlines import Outlines, columns_of
 from . import contours
 from .arcs import is_elliptical, whole_outlines
-from .census import Field, Survey, census, odd_frames
+from .census import Field, Survey, census, choices_of, odd_frames
 from .edges import sharpened
 from .finding import find_regions
 from .frames import as_frame, each_frame, flattener, halved
@@ -36,6 +36,7 @@ class View(NamedTuple):
     pixel_size: tuple[float, float]
     crop: Box | None
     labels: bool | None
+    file: str = ""  # In a folder.
 
 
 def measure(
@@ -49,6 +50,8 @@ def measure(
     crop: tuple[int, int, int, int] | None = None,
     size_range: tuple[float, float] | None = None,
     depth: float | None = None,
+    include: Iterable[tuple[int, int]] | None = None,
+    exclude: Iterable[tuple[int, int]] | None = None,
 ) -> Outlines:
     """Find and measure the particles in micrographs, photographs or backlit frames. It needs no settings.
 
@@ -74,6 +77,10 @@ def measure(
         Count only outlines whose equivalent diameter lies between these, in the unit of length.
     depth
         The depth of the layer that is in focus, in the unit of length. It gives the number in a volume.
+    include
+        Outlines that were left out but should count, each named by its frame and label in particles.csv.
+    exclude
+        Outlines that should not count, named in the same way.
 
     Returns
     -------
@@ -94,6 +101,8 @@ def measure(
         channel=channel,
         size_range=size_range,
         depth=depth,
+        include=include,
+        exclude=exclude,
     )
 
 
@@ -105,7 +114,10 @@ def measure_views(
     channel: int | None,
     size_range: tuple[float, float] | None,
     depth: float | None,
+    include: Iterable[tuple[int, int]] | None,
+    exclude: Iterable[tuple[int, int]] | None,
 ) -> Outlines:
+    choices = choices_of(include, exclude)
     check_positive(depth=depth)
     if size_range is not None and not (np.shape(size_range) == (2,) and 0 <= size_range[0] < size_range[1]):
         raise InputError(f"size_range is {size_range}; it must be (low, high), with 0 <= low < high.")
@@ -136,14 +148,14 @@ def measure_views(
         rows = [(*marked, np.nan, 1.0) for marked in marks.outlines] if is_marked else _found(frame)
         points = np.reshape([row[0] for row in rows], (-1, contours.POINTS)) + complex(left, top)
         is_cut, blur, confidence = np.reshape([row[1:] for row in rows], (-1, 3)).T
-        field = Field(part, marks.reach, marks.area, shape, view.pixel_size)
+        field = Field(part, marks.reach, marks.area, shape, view.pixel_size, view.file)
         return Survey(points, is_cut > 0, blur, confidence, is_marked, field, thumbnail, marks.notes)
 
     with one_blas_thread():
         surveys = list(in_turn(survey, enumerate(views), "Measuring frames"))
     if not surveys:
         raise InputError("There are no frames.")
-    found = census(surveys, size_range)
+    found = census(surveys, size_range, choices)
     kept = found[found.left_out == ""]
     picture = _picture(surveys, found, unit or UNNAMED, depth)
     return Outlines(
@@ -253,6 +265,8 @@ def _picture(surveys: list[Survey], found: pd.DataFrame, unit: str, depth: float
             (), sum(viewed[:1] if is_once else viewed), f"{unit}²", "area of all that was looked at"
         ),
     }
+    if any(files := [field.file for field in fields]):
+        arrays["view_file"] = variable("view", files, "1", "file of each frame")
     if depth:
         arrays["viewed_depth"] = variable((), depth, unit, "depth of the layer in focus")
     every = columns_of(found, "found", unit)
@@ -294,5 +308,6 @@ def _notes(surveys: list[Survey], found: pd.DataFrame, channel: int | None) -> I
             "doubtful-outlines",
             f"The outlines are doubtful: the network expects only {kept.confidence.mean():.0%} of them to "
             "be right. "
-            "Look at the overlays. To correct them, edit labels.tif and give that as the input.",
+            "Look at the overlays. To correct them, give --exclude and --include, or edit labels.tif and "
+            "give that as the input.",
         )

@@ -1,5 +1,6 @@
 """Outlines from image files, and from the tables that image analysis programs export."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ def read(
     crop: tuple[int, int, int, int] | None = None,
     size_range: tuple[float, float] | None = None,
     depth: float | None = None,
+    include: Iterable[tuple[int, int]] | None = None,
+    exclude: Iterable[tuple[int, int]] | None = None,
 ) -> Outlines:
     """Read a table of outlines, or measure them in images.
 
@@ -56,6 +59,10 @@ def read(
         In images, count only outlines whose equivalent diameter lies between these, in the unit of length.
     depth
         The depth of the layer that is in focus, in the unit of length. It gives the number in a volume.
+    include
+        Outlines that were left out but should count, each named by its frame and label in particles.csv.
+    exclude
+        Outlines that should not count, named in the same way.
     """
     for_images: dict[str, Any] = {
         "background": background,
@@ -64,6 +71,8 @@ def read(
         "crop": crop,
         "size_range": size_range,
         "depth": depth,
+        "include": include,
+        "exclude": exclude,
     }
     with about(Path(path).name), expecting(FORMATS):
         check_positive(scale=scale)

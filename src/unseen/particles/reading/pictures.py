@@ -64,7 +64,7 @@ def from_pictures(
                 )
             is_labels = frame.is_labels if labels is None else labels
             pixels = _pixels(frame, is_labels, channel)
-            yield View(pixels, (width * factor, height * factor), crop or frame.view, is_labels)
+            yield View(pixels, (width * factor, height * factor), crop or frame.view, is_labels, frame.file)
 
     outlines = measure_views(views(), background=empty, unit=unit, **options)
     stated = [one for one in dict.fromkeys(scales) if one.unit]
