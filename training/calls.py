@@ -20,7 +20,7 @@ from .fitting import Convolution, in_bfloat16, train_from_command_line
 from .sounds.animals import RESOLVED, draw_habitat
 from .sounds.synthesis import STEP
 
-STEPS = 44_000
+STEPS = 26_000
 BATCH, FRESH = 6, 1  # Recordings in a step, and how many of them are new.
 POOL = 2500  # The latest recordings, from which batches are taken.
 FRAMES, SHOWN = 896, 448  # Of a recording, and of the part of it in a batch.
@@ -38,7 +38,9 @@ class Listener(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.stem = nn.Sequential(Convolution(2, 32, (4, 6), (2, 4)), Convolution(32, 32))
+        self.stem = nn.Sequential(
+            Convolution(2 + len(listener.TIES), 32, (4, 6), (2, 4)), Convolution(32, 32)
+        )
         self.middle = nn.Sequential(Convolution(32, 48, stride=2), Convolution(48, 48))
         self.down = Convolution(48, 64, stride=2)
         self.deep = nn.ModuleList(Convolution(64, 64, dilation=gaps) for gaps in ((1, 1), (3, 2)))

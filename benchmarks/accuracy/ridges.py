@@ -210,6 +210,27 @@ def any_call(effort):
     yield Figure("contours' intervals that hold, %", percent(inside), 88)
 
 
+def duets(effort):
+    """Two whistles that overlap in time, or one with a clear echo, with `events`."""
+    along, counts = np.linspace(0, 1, 4000), []
+    for seed in effort.seeds(10, 60):
+        rng = np.random.default_rng(seed)
+        usual = rng.uniform(0.04, 0.12) * np.array([[1], [rng.uniform(1.6, 3)]])
+        frequency = usual * (1 + 0.15 * np.sin(rng.uniform(2, 6, (2, 1)) * along + rng.uniform(0, 7, (2, 1))))
+        first, second = np.hanning(len(along)) ** 0.3 * np.sin(2 * np.pi * frequency.cumsum(axis=1))
+        duet, echoed = rng.normal(0, 10 ** rng.uniform(-2.5, -1), (2, 40_000))
+        duet[10_000:14_000] += first
+        duet[10_000 + rng.integers(-2500, 2500) :][:4000] += rng.uniform(0.4, 1) * second
+        echoed[10_000:14_000] += first
+        echoed[10_000 + rng.integers(1000, 8000) :][:4000] += rng.uniform(0.03, 0.1) * first
+        counts.append(
+            [ridges.events(ridges.Recording(sound)).data.sizes["event"] for sound in (duet, echoed)]
+        )
+    in_duets, with_echoes = np.transpose(counts)
+    yield Figure("duets that are two events, %", percent(in_duets == 2), 80)
+    yield Figure("calls with an echo that are one event, %", percent(with_echoes == 1), 80)
+
+
 def changing_noise(effort):
     """Noise that follows digital silence, steps by up to 30 dB, or swells, with `events`."""
     time, counts = np.linspace(0, 1, 160_000), []
@@ -307,10 +328,10 @@ def bats(effort):
     )
     tall = true[[box["high_freq"] - box["low_freq"] > 40_000 for box in boxes]]
     shared = np.minimum(found[:, 1], tall[:, 1:]) - np.maximum(found[:, 0], tall[:, :1])
-    yield Figure("sweeps that are one event, %", percent(np.sum(shared > np.diff(tall) / 3, axis=1) == 1), 80)
+    yield Figure("sweeps that are one event, %", percent(np.sum(shared > np.diff(tall) / 2, axis=1) == 1), 80)
     yield Figure("events for each box", len(found) / len(boxes), high=1.5)
     score = 2 * matched(found, true, 1 / 3) / (len(found) + len(true))
-    yield Figure("F1, where a match shares a third of the union", score, 0.76)
+    yield Figure("F1, where a match shares a third of the union", score, 0.85)
 
 
 def orders(effort):
@@ -356,7 +377,7 @@ def singing(effort):
         at(ridges.track(ridges.Recording(samples, rate), band=(80, 400)), time), pitch
     )
     yield Figure("`track`: voiced frames within 50 cents, %", right, 97, peer=others[0])
-    yield Figure("`track`: unvoiced frames with a pitch, %", false, peer=others[1])
+    yield Figure("`track`: unvoiced frames with a pitch, %", false, high=33.5, peer=others[1])
 
 
 @seen
@@ -392,6 +413,7 @@ CASES = [
     voices,
     whistles,
     any_call,
+    duets,
     changing_noise,
     speech,
     finch,

@@ -45,7 +45,7 @@ def draw_habitat(chance, length):
         level = loudest if not animal else chance.uniform(-14, loudest + 1)
         voice, heard = _bout(chance, length, own, level, gain)
         sound, calls = sound + voice, calls + heard
-        if not animal and chance.happens(0.15):
+        if not animal and chance.happens(0.3):
             voice, heard = _duet(chance, length, heard)
             sound, calls = sound + voice, calls + heard
     background = surroundings.noise(chance, length, gain, 8000)
@@ -151,7 +151,7 @@ def _impulse_response(chance, length, manner, usual, gap, centre):
 def _duet(chance, length, leads):
     """Draw a second animal, which whistles along with the first, at a frequency of its own."""
     sound, calls = np.zeros(length, np.float32), []
-    ratio, lag = chance.scale(1.4, 4) ** chance.choice([-1, 1]), chance.scale(0.002, 0.3)
+    ratio, lag = chance.scale(1.4, 4) ** chance.choice([-1, 1]), chance.scale(0.005, 0.6)
     for lead in leads:
         centre, points = ratio * np.median(lead.call.low), len(lead.density)
         if 0.02 < centre < 0.42 and np.isfinite(lead.call.fundamental).mean() > 0.6 and chance.happens(0.6):
@@ -244,7 +244,7 @@ def _tone(manners, chance, frequency, count):
             1.0 * (abs(np.linspace(0, 1, points) - chance.random()) < chance.uniform(0.05, 0.3)), 2
         )
         between = np.zeros(2 * count)
-        between[::2] = sizes * manners.lognormal(0, 0.7, count) * manners.decibels(-28, -4)
+        between[::2] = sizes * manners.lognormal(0, 0.7, count) * manners.decibels(-42, -8)
         sound += harmonics(
             frequency * (1 + wobble) / 2, np.outer(during, between), chance.uniform(0, 7, 2 * count)
         )

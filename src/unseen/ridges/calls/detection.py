@@ -93,8 +93,7 @@ def _in_block(spectrogram: Spectrogram, block: slice, colour: Floats, band: Band
             contour = np.r_[[times], contour][:, tonal]
             peak, loudest = contour[[1, 4], contour[4].argmax()]
         after = slice(frames.stop, frames.stop + min(len(times) // 2, EARLY)), columns
-        is_loud = power[after] > np.maximum(10 * noise[after], FADED * loudest)
-        rings = is_loud.any(axis=1) & ~is_call[after].any(axis=1)
+        rings = (power[after] > np.maximum(10 * noise[after], FADED * loudest)).any(axis=1)
         calls.append(
             Call(
                 start=times[0] - times.step / 2,

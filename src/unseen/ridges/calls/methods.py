@@ -106,6 +106,7 @@ def _under_each_window(samples: Standardised, widths: list[int], band: Band) -> 
         if highest > band[0]:
             found = _joined(find_calls(spectrogram, band), DIP * spectrogram.hop)
             found = [call for call in found if call.chances.mean() > SURE and call.peak <= highest]
+            found = _without_reflections(found)
             resolved = _beside(resolved, [call for call in found if abs(call.peak) >= lowest])
             blurred = _beside(blurred, [call for call in found if abs(call.peak) < lowest])
     return _beside(resolved, blurred)
@@ -135,6 +136,18 @@ def _joined(calls: list[Call], gap: float) -> list[Call]:
         else:
             recent.append(call)
     return sorted(done + recent, key=lambda call: call.start)
+
+
+def _without_reflections(calls: list[Call]) -> list[Call]:
+    """Drop what is fainter than a call and lies mostly in its early reflections. The next call ends those."""
+    kept = calls[:1]
+    for call in calls[1:]:
+        if (last := kept[-1]).stop <= call.start and last.shares_band(call):
+            if call.power < last.power and (call.start + call.stop) / 2 < last.stop + last.ringing:
+                continue
+            kept[-1] = last._replace(ringing=min(last.ringing, call.start - last.stop))
+        kept.append(call)
+    return kept
 
 
 def _beside(calls: list[Call], others: list[Call]) -> list[Call]:

@@ -4,6 +4,7 @@ It sees 128 columns of a spectrogram whose frames are two window widths apart. I
 hertz, so a longer window shows it lower and slower calls.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ COLUMNS = 128
 BAND_COLUMNS = 4  # It places a call to within so many columns, and a fundamental to within one.
 STRIDE = 32  # Frames, in its coarsest layer.
 CONTEXT = 256  # Frames on each side that bear on a cell.
+TIES = (1 / 2,), (1 / 3, 2 / 3), (2, 3 / 2)  # To the harmonics below a second, below a third, and above.
 SHORTEST_WIDTH = 32  # Samples. Under this window, the columns reach half the sample rate.
 
 
@@ -47,14 +49,24 @@ def noise_of(power: Floats, colour: Floats) -> Floats:
 
 
 def as_planes(power: Floats, noise: Floats) -> Floats:
-    """Return each cell's level over the noise, and under the loudest cell nearby."""
+    """Return each cell's level over the noise, and under the loudest cell nearby; then its harmonic ties.
+
+    A tie is strong where the cell is a peak, and so is the cell at a simple ratio of its frequency.
+    """
     loudest = maximum_filter1d(power.max(axis=1), 2 * CONTEXT + 1)[:, None] + noise.max() + TINY
     total = power + noise
-    planes = np.empty((2, *power.shape), np.float32)
-    np.log(total / noise, out=planes[0])
-    np.log(total / loudest + 1e-8, out=planes[1])
-    planes[1] += 9
-    return planes / 4
+    level = np.log(total / noise)
+    peaks = (level - 1).clip(0, 4) * total / maximum_filter1d(total, 7)
+    ties = [peaks * (peaks @ _at_ratios(*ratios)) / 2 for ratios in TIES]
+    return np.array([level, np.log(total / loudest + 1e-8) + 9, *ties], np.float32) / 4
+
+
+@cache
+def _at_ratios(*ratios: float) -> Floats:
+    """Return the matrix that gathers, for each column, what lies at some ratios of its frequency."""
+    column = np.arange(COLUMNS)
+    away = [abs(column[:, None] - ratio * column) / max(ratio, 1) for ratio in ratios]
+    return np.asarray(np.sum((1 - np.array(away)).clip(0), axis=0), np.float32)
 
 
 def weigh_calls(planes: Floats) -> Evidence:
