@@ -121,15 +121,21 @@ def _filter(
 def _combined(emission: Floats, ridge: Floats, silence: Floats) -> Floats:
     """Return the fields of a `Path`, from the filters that ran from each end. Both saw every frame."""
     found, columns = np.empty((4, len(emission))), emission.shape[1] - 1
+    mass, late = np.empty(columns), np.empty(columns)
     for t in range(len(emission)):
-        kept, early, late = np.zeros((3, columns))
+        forwards, backwards, seen = ridge[0, t], ridge[1, -1 - t], emission[t]
+        mass[:] = 0
+        late[:] = 0
         for slope in range(len(SLOPE_SHARES)):
-            forwards, backwards = ridge[0, t, slope], ridge[1, -1 - t, -1 - slope]
             for f in range(columns):
-                kept[f] += np.float64(forwards[f]) * backwards[f] / SLOPE_SHARES[slope]
-                early[f] += forwards[f]
-                late[f] += backwards[f]
-        mass = columns * ((1 - TURN) * kept + TURN * early * late) / emission[t, :columns]
+                late[f] += backwards[slope, f]
+        for slope in range(len(SLOPE_SHARES)):
+            early, mirrored = forwards[slope], backwards[-1 - slope]
+            kept = (1 - TURN) / SLOPE_SHARES[slope]
+            for f in range(columns):
+                mass[f] += early[f] * (kept * mirrored[f] + TURN * late[f])
+        for f in range(columns):
+            mass[f] *= columns / seen[f]
         found[:3, t] = _quantiles(mass)
         found[3, t] = mass.sum() / (mass.sum() + silence[0, t] * silence[1, -1 - t] / emission[t, columns])
     return found
