@@ -355,16 +355,20 @@ def orders(effort):
 def runners(effort):
     """Six runners' wrist pulses, with `track`, a band and the accelerometer."""
     for band in [(1, 3.3), (0.7, 3.5), (0.5, 4)]:
-        errors = []
+        errors, missing = [], []
         for runner in range(1, 7):
             channels = loadmat(public(f"ridges/ppg_{runner:02d}.mat"))["sig"].T
             reference = loadmat(public(f"ridges/ppg_{runner:02d}_bpm.mat"))["BPM0"].ravel()
             pulse, motion = ridges.Recording(channels[:, 1:3], 125), ridges.Recording(channels[:, 3:], 125)
             hertz = at(ridges.track(pulse, band=band, interference=motion), 4 + 2 * np.arange(len(reference)))
+            missing.append(percent(np.isnan(hertz)))
             # With no answer, one knows only the band.
             errors.append(np.mean(abs(60 * np.nan_to_num(hertz, nan=np.mean(band)) - reference)))
-        name = f"from {band[0]} to {band[1]} Hz: error, beats a minute"
-        yield Figure(name, np.mean(errors), high=1, peer="the best published is 0.65")
+        name = f"from {band[0]} to {band[1]} Hz"
+        yield Figure(
+            f"{name}: error, beats a minute", np.mean(errors), high=1, peer="the best published is 0.65"
+        )
+        yield Figure(f"{name}: no answer, scored as the band's middle, % of the time", np.mean(missing))
 
 
 @seen

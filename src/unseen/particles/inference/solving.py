@@ -142,7 +142,8 @@ def solve(problem: Problem, poses: dict[Pose, float]) -> tuple[dict[Pose, Soluti
         layout = partial(Shapes.of, pose, aspects, cells, by_length=bool(problem.size))
         options = [layout(by_look=is_flexible and not problem.aspect_range)]
         if len(options[0].flatness) > 1 and not problem.size:  # Sorting ties a grain's look to its flatness.
-            options += [layout(by_look=False).sorted_by(one, hints.ratio[0] ** 1.4) for one in SORTINGS]
+            plain = layout(by_look=False)
+            options += [plain.sorted_by(one, hints.ratio[0] ** 1.4) for one in SORTINGS]
         peak = best_of(posterior_of(shapes, pose) for shapes in options)
         return Solution(peaks_of(peak, pose.body == "auto", noise_of_spheres))
 

@@ -84,10 +84,12 @@ def describe(population: Population, scales: Scales) -> Description:
     shape = central / np.cbrt(central.prod(axis=-1, keepdims=True))
     surface = mean(2, np.pi * elliprg(*np.moveaxis(shape**-2, -1, 0)))
     aspect = axes[..., 0] / axes[..., 2]
+    diameter = mean(1)
+    sd = np.sqrt(np.maximum(mean(2) - diameter**2, 0))
     figures |= {
-        "mean_diameter": mean(1),
-        "sd_diameter": np.sqrt(np.maximum(mean(2) - mean(1) ** 2, 0)),
-        "cv": np.sqrt(np.maximum(mean(2) / mean(1) ** 2 - 1, 0)),
+        "mean_diameter": diameter,
+        "sd_diameter": sd,
+        "cv": sd / diameter,
         "mean_length": mean(1, shape[..., 2]),
         "mean_width": mean(1, shape[..., 1]),
         "span": (figures["dv90"] - figures["dv10"]) / figures["dv50"],
