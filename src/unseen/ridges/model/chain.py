@@ -17,6 +17,7 @@ from ...core.types import Floats
 # The edges of the classes of slope, in steps, and the share of the time that a ridge spends in each.
 SLOPE_EDGES = np.array([-7, -3, -1.5, -0.5, 0.5, 1.5, 3, 7])
 SLOPE_SHARES = np.array([0.03, 0.12, 0.2, 0.3, 0.2, 0.12, 0.03], np.float32)
+SLOPES = len(SLOPE_SHARES)
 TURN = 0.1
 AT_FIRST = 0.01  # The chance that it is there from the start. With more, noise passes for a ridge.
 LEAP = 1e-17  # The chance that a ridge goes anywhere at all in one frame, so that no state underflows.
@@ -38,12 +39,7 @@ def follow(log_ratio: Floats, step: float, switch: float) -> Path:
 
     `step` is a typical slope, in columns a frame. With a `switch` of zero, the ridge is always there.
     """
-    emission, _ = _emission(log_ratio)
-    ridge = np.empty((2, len(emission), len(SLOPE_SHARES), log_ratio.shape[1]), np.float32)
-    silence = np.empty((2, len(emission)))
-    _filter(emission, _moves(step), switch, AT_FIRST, ridge[0], silence[0])
-    _filter(emission[::-1].copy(), _moves(step), switch, 0.5, ridge[1], silence[1])
-    return Path(*_combined(emission, ridge, silence))
+    return Path(*_posterior(_emission(log_ratio)[0], _moves(step), switch))
 
 
 def evidence(
@@ -51,10 +47,7 @@ def evidence(
 ) -> Floats:
     """Return the log marginal likelihood against silence throughout, for each of some steps."""
     emission, taken_out = _emission(log_ratio)
-    ridge, silence = np.empty((1, len(SLOPE_SHARES), log_ratio.shape[1]), np.float32), np.empty(1)
-    return np.array(
-        [taken_out + _filter(emission, _moves(step), switch, at_first, ridge, silence) for step in steps]
-    )
+    return np.array([taken_out + _filter(emission, _moves(step), switch, at_first, 2)[2] for step in steps])
 
 
 def _emission(log_ratio: Floats) -> tuple[Floats, float]:
@@ -77,76 +70,89 @@ def _moves(step: float) -> Floats:
 
 @kernel
 def _filter(
-    emission: Floats, moves: Floats, switch: float, at_first: float, ridge: Floats, silence: Floats
-) -> float:
-    """Fill in each frame's chances given the frames up to it, or only the last's. Return the log evidence."""
-    frames, columns, reach = len(emission), emission.shape[1] - 1, moves.shape[1] // 2
-    turned, everywhere = np.zeros(columns + 2 * reach, np.float32), np.zeros(columns, np.float32)
-    silent, evidence = 1 - at_first if switch else 0.0, 0.0
-    for t in range(frames):
-        now, before, seen = ridge[t % len(ridge)], ridge[(t - 1) % len(ridge)], emission[t]
-        born = ((LEAP * (1 - silent) + switch * silent) if t else 1 - silent) / columns
-        silent = (switch * (1 - silent) + (1 - switch) * silent) * seen[columns]
-        total = silent
-        for slope in range(len(moves)):
-            row, inner = now[slope], turned[reach:]
-            kept, drawn = (
-                np.float32((1 - switch) * (1 - TURN)),
-                np.float32((1 - switch) * TURN * SLOPE_SHARES[slope]),
-            )
-            for f in range(columns if t else 0):
-                inner[f] = kept * before[slope, f] + drawn * everywhere[f]
-            row[:] = born * SLOPE_SHARES[slope]
-            for lag in range(2 * reach + 1):
-                source, share = turned[2 * reach - lag :], moves[slope, lag]
-                for f in range(columns if share else 0):
-                    row[f] += share * source[f]
-            mass = np.float32(0)
-            for f in range(columns):
-                row[f] *= seen[f]
-                mass += row[f]
-            total += mass
-        everywhere[:] = 0
-        scale = np.float32(1 / total)
-        for slope in range(len(moves)):
-            for f in range(columns):
-                now[slope, f] *= scale
-                everywhere[f] += now[slope, f]
-        silent = silence[t % len(silence)] = silent / total
-        evidence += np.log(total)
-    return evidence
+    emission: Floats, moves: Floats, switch: float, at_first: float, kept: int
+) -> tuple[Floats, Floats, float]:
+    """Run forwards. Return the last `kept` frames' states, each one's silence, and the log evidence."""
+    states, silence = np.empty((kept, SLOPES + 1, emission.shape[1] - 1), np.float32), np.empty(len(emission))
+    states[-1], spare = 0, np.zeros(states.shape[2] + moves.shape[1] - 1, np.float32)
+    sounding, silent = (at_first, 1 - at_first) if switch else (1.0, 0.0)
+    evidence = 0.0
+    for t in range(len(emission)):
+        before, now = states[(t - 1) % kept], states[t % kept]
+        sounding, silent = _advance(before, now, sounding, silent, emission[t], moves, switch, t == 0, spare)
+        silence[t] = silent
+        evidence += np.log(sounding + silent)
+    return states, silence, evidence
 
 
 @kernel
-def _combined(emission: Floats, ridge: Floats, silence: Floats) -> Floats:
-    """Return the fields of a `Path`, from the filters that ran from each end. Both saw every frame."""
-    found, columns = np.empty((4, len(emission))), emission.shape[1] - 1
-    mass, late = np.empty(columns), np.empty(columns)
-    for t in range(len(emission)):
-        forwards, backwards, seen = ridge[0, t], ridge[1, -1 - t], emission[t]
+def _posterior(emission: Floats, moves: Floats, switch: float) -> Floats:
+    """Return the fields of a `Path`, by running the same filter backwards to meet the forward one."""
+    frames, columns = len(emission), emission.shape[1] - 1
+    ahead, silence, _ = _filter(emission, moves, switch, AT_FIRST, frames + 1)
+    states, spare = np.zeros_like(ahead[:2]), np.zeros(columns + moves.shape[1] - 1, np.float32)
+    found, mass = np.empty((4, frames)), np.empty(columns)
+    sounding, silent = (0.5, 0.5) if switch else (1.0, 0.0)
+    for t in range(frames - 1, -1, -1):
+        before, now, seen = states[(t + 1) % 2], states[t % 2], emission[t]
+        sounding, silent = _advance(before, now, sounding, silent, seen, moves, switch, t == frames - 1, spare)
         mass[:] = 0
-        late[:] = 0
-        for slope in range(len(SLOPE_SHARES)):
+        for slope in range(SLOPES):
+            kept, mirrored = (1 - TURN) / SLOPE_SHARES[slope], SLOPES - 1 - slope
             for f in range(columns):
-                late[f] += backwards[slope, f]
-        for slope in range(len(SLOPE_SHARES)):
-            early, mirrored = forwards[slope], backwards[-1 - slope]
-            kept = (1 - TURN) / SLOPE_SHARES[slope]
-            for f in range(columns):
-                mass[f] += early[f] * (kept * mirrored[f] + TURN * late[f])
+                mass[f] += ahead[t, slope, f] * (kept * now[mirrored, f] + TURN * now[SLOPES, f])
+        total = 0.0
         for f in range(columns):
-            mass[f] *= columns / seen[f]
-        found[:3, t] = _quantiles(mass)
-        found[3, t] = mass.sum() / (mass.sum() + silence[0, t] * silence[1, -1 - t] / emission[t, columns])
+            mass[f] *= np.float32(columns) / seen[f]  # Both filters have seen this frame.
+            total += mass[f]
+        _quantiles(mass, total, found[:3, t])
+        found[3, t] = total / (total + silence[t] * silent / seen[columns])
     return found
 
 
 @kernel
-def _quantiles(mass: Floats) -> Floats:
-    found, total, f, below = np.empty(3), mass.sum(), 0, 0.0
+def _advance(
+    before: Floats,
+    now: Floats,
+    sounding: float,
+    silent: float,
+    seen: Floats,
+    moves: Floats,
+    switch: float,
+    is_first: bool,
+    turned: Floats,
+) -> tuple[float, float]:
+    """Fill in a frame's state, and return the weights of a ridge and of silence, which sum to its evidence.
+
+    A state is (slope, column), with the sum over slopes as its last row.
+    """
+    columns, reach, scale = now.shape[1], moves.shape[1] // 2, 1 / (sounding + silent)
+    born = scale * (sounding if is_first else LEAP * sounding + switch * silent) / columns
+    kept, inner = np.float32(scale * (1 - switch) * (1 - TURN)), turned[reach:]
+    now[SLOPES] = 0
+    for slope in range(SLOPES):
+        drawn = np.float32(scale * (1 - switch) * TURN * SLOPE_SHARES[slope])
+        for f in range(columns):
+            inner[f] = kept * before[slope, f] + drawn * before[SLOPES, f]
+        now[slope] = np.float32(born * SLOPE_SHARES[slope])
+        for lag in range(2 * reach + 1):
+            source, share = turned[2 * reach - lag :], moves[slope, lag]
+            for f in range(columns if share else 0):
+                now[slope, f] += share * source[f]
+        for f in range(columns):
+            now[slope, f] *= seen[f]
+            now[SLOPES, f] += now[slope, f]
+    total = np.float32(0)
+    for f in range(columns):
+        total += now[SLOPES, f]
+    return float(total), scale * (switch * sounding + (1 - switch) * silent) * seen[columns]
+
+
+@kernel
+def _quantiles(mass: Floats, total: float, found: Floats) -> None:
+    f, below = 0, 0.0
     for which in (1, 0, 2):
         while f < len(mass) - 1 and below + mass[f] < SHARES[which] * total:
             below += mass[f]
             f += 1
         found[which] = f - 0.5 + min((SHARES[which] * total - below) / (mass[f] + 1e-300), 1.0)
-    return found

@@ -30,6 +30,11 @@ class Model(NamedTuple):
     def path(self, seen: RidgeEvidence, snr: Floats) -> chain.Path:
         return chain.follow(seen.log_ratio(snr, self.strength), self.step, self.switch)
 
+    def sketch(self, seen: RidgeEvidence, snr: Floats) -> Floats:
+        """Return a ridge's column, or NaN where it is absent. Every second frame and column is enough."""
+        path = chain.follow(2 * seen.log_ratio(snr[::2, ::2], self.strength), self.step, 2 * self.switch)
+        return np.where(path.presence >= 0.5, 2 * path.median, np.nan).repeat(2)[: len(snr)]
+
 
 def best_window(ladder: list[RidgeEvidence], count: int) -> RidgeEvidence:
     """Score each by the nats a frame by which its ridges beat a frequency drawn afresh in each frame."""
@@ -38,7 +43,7 @@ def best_window(ladder: list[RidgeEvidence], count: int) -> RidgeEvidence:
         step, score = _best_step(seen, excerpts := seen.excerpt_snr)
         scores = [score]
         for _ in range(min(count, JUDGED) - 1):
-            excerpts = [seen.masked(snr, Model(step).path(seen, snr).median) for snr in excerpts]
+            excerpts = [seen.masked(snr, Model(step).sketch(seen, snr)) for snr in excerpts]
             step, score = _best_step(seen, excerpts)
             scores.append(score)
         return float(np.mean(scores))
@@ -77,10 +82,9 @@ def each_alone(seen: RidgeEvidence, snr: Floats, model: Model, count: int) -> It
     frames, left = np.arange(len(snr)), snr
     places, centres = np.full((2, count, len(snr)), np.inf)
     for place, centre in zip(places, centres, strict=True) if count > 1 else ():
-        path = model.path(seen, left)
-        if (present := path.presence >= 0.5).any():
-            place[:] = np.interp(frames, frames[present], path.median[present])
-            centre[present] = path.median[present]
+        centre[:] = model.sketch(seen, left)
+        if (present := np.isfinite(centre)).any():
+            place[:] = np.interp(frames, frames[present], centre[present])
         left = seen.masked(left, centre)
     for centre in np.take_along_axis(centres, np.argsort(places, axis=0), axis=0):
         yield np.where(seen.covered(centre), snr, left)

@@ -24,6 +24,7 @@ FRAMES = 512  # In a block.
 EXCERPTS, EXCERPT = 6, 48  # On which each window is tried, and the frames in each.
 CLEAR = 0.6  # Their mean chance of a pitch, beyond which a window is taken seriously.
 NEARLY = 0.75  # A longer window smears a voice into its pauses, and so scores more with no more right.
+LOUD = 0.5  # Of the loudest pitch's amplitude.
 BELOW = 2.4  # With no band, the candidates reach this many times lower than the usual pitch.
 
 
@@ -37,6 +38,7 @@ class Heard(NamedTuple):
 
 class Survey(NamedTuple):
     chance: float  # Of a pitch, with loud frames counting most.
+    level: float  # Its amplitude, likewise.
     pitch: Floats  # In each frame.
     amplitude: Floats  # Of its harmonics.
 
@@ -88,9 +90,9 @@ class PitchSearch:
         chances, several, doubt, power, noise = map(np.concatenate, zip(*self.heard.values(), strict=True))
         pitch, chance = self.tried[chances.argmax(axis=1)], chances.sum(axis=1) + several
         harmonics = read_harmonics(power, noise, view.bins * factor * pitch, view.ridge_width, 0 * doubt)
-        overall = np.average(chance, weights=np.sqrt(power.sum(axis=1)) + 1e-30)
         amplitude = self.base.scale * ((chance > 0.5) * np.sqrt(harmonics.power) + 1e-30)
-        return Survey(float(overall), pitch, amplitude)
+        overall, level = np.average([chance, amplitude], 1, np.sqrt(power.sum(axis=1), dtype=float) + 1e-30)
+        return Survey(overall, level, pitch, amplitude)
 
     def follow(self, slew: float | None = None) -> Floats:
         """Return rows of time, pitch, its two ends, amplitude, presence, and the chance of several voices."""
@@ -150,11 +152,21 @@ def best_search(base: Baseband, band: Band) -> PitchSearch:
 
     foot, top = band
     if foot * highest < top * lowest:
-        surveys = [search.survey(moments) for search in ladder(top / 8, foot, 4)]
-        loudest = max(survey.amplitude.mean() for survey in surveys)
-        _, pitch, amplitude = [survey for survey in surveys if survey.amplitude.mean() >= loudest / 2][-1]
+        # No window can find more than the whole sound, so the shorter ones are seldom needed.
+        whole, surveys = base.scale * _loud_amplitude(base.samples[:, 0]), []
+        for search in reversed(ladder(top / 8, foot, 4)):
+            surveys.append(search.survey(moments))
+            if surveys[-1].level >= LOUD * whole:
+                break
+        loudest = max(survey.level for survey in surveys)
+        *_, pitch, amplitude = next(survey for survey in surveys if survey.level >= LOUD * loudest)
         low, top = np.quantile(pitch, [0.1, 0.5], weights=amplitude, method="inverted_cdf")
         foot = max(min(top / BELOW, low / 1.5), foot, lowest / longest)
     return shortest_good(
         ladder(foot, top, 2), lambda one: one.survey(moments).chance, clear=CLEAR, most=1, nearly=NEARLY
     )
+
+
+def _loud_amplitude(samples: Floats) -> float:
+    """Return half the amplitude of a sine that is as loud as the loud parts."""
+    return float(samples @ samples / abs(samples).sum() * 2 / np.pi)
