@@ -20,13 +20,14 @@ from .fitting import Convolution, in_bfloat16, train_from_command_line
 from .sounds.animals import RESOLVED, draw_habitat
 from .sounds.synthesis import STEP
 
-STEPS = 26_000
+STEPS = 48_000
 BATCH, FRESH = 6, 1  # Recordings in a step, and how many of them are new.
 POOL = 2500  # The latest recordings, from which batches are taken.
 FRAMES, SHOWN = 896, 448  # Of a recording, and of the part of it in a batch.
 WIDTH, COLUMNS = listener.SHORTEST_WIDTH, listener.COLUMNS
 POINTS = 2 * WIDTH // STEP  # In a frame.
-BANDS = COLUMNS // listener.BAND_COLUMNS
+CELL = 2, 4  # The frames and columns for which a cell of the finest layer speaks.
+MARGIN = 2  # Columns on each side of a call that count as its own.
 # Between the two ends of each range, a call is neither asked for nor held against the network.
 AUDIBLE = (9, 18)  # Its signal-to-noise ratio, summed in quadrature over its frames.
 CLEAR = (1.5, 3)  # That ratio in its better frames. Noise itself swells by as much.
@@ -39,7 +40,7 @@ class Listener(nn.Module):
     def __init__(self):
         super().__init__()
         self.stem = nn.Sequential(
-            Convolution(2 + len(listener.TIES), 32, (4, 6), (2, 4)), Convolution(32, 32)
+            Convolution(2 + len(listener.TIES), 32, (4, 6), CELL), Convolution(32, 32)
         )
         self.middle = nn.Sequential(Convolution(32, 48, stride=2), Convolution(48, 48))
         self.down = Convolution(48, 64, stride=2)
@@ -52,7 +53,7 @@ class Listener(nn.Module):
         self.pooled = Convolution(32 + 32, 64, (3, 1))
         self.quick = nn.ModuleList(Convolution(64, 64, (3, 1), dilation=(gap, 1)) for gap in (2, 4, 8, 1))
         self.spread = Convolution(64, 32, (1, 1))
-        self.head = nn.Conv2d(32, 2 * (1 + listener.BAND_COLUMNS), (3, 1), padding=(1, 0))
+        self.head = nn.Conv2d(32, 2 * CELL[0] * CELL[1], (3, 1), padding=(1, 0))
         nn.init.constant_(self.head.bias, -3)
 
     def forward(self, planes):
@@ -62,11 +63,10 @@ class Listener(nn.Module):
         deep = self.up[0](deep + self.scatter(residual(self.slow, self.gather(deep))))
         middle = self.up[1](middle + functional.interpolate(self.narrow[0](deep), scale_factor=2.0))
         context = functional.interpolate(self.narrow[1](middle), scale_factor=2.0)
-        loudest = torch.cat([functional.max_pool2d(one, (1, BANDS)) for one in (fine, context)], 1)
+        loudest = torch.cat([functional.max_pool2d(one, (1, COLUMNS // CELL[1])) for one in (fine, context)], 1)
         fine = self.up[2](fine + context + self.spread(residual(self.quick, self.pooled(loudest))))
-        # Each cell speaks for two frames: for their band, and for each of its columns.
-        logits = self.head(fine).float().unflatten(1, (2, -1)).permute(0, 3, 1, 4, 2).flatten(1, 2)
-        return logits[..., 0], logits[..., 1:].flatten(2)
+        logits = self.head(fine).float().unflatten(1, (2, *CELL)).permute(1, 0, 4, 2, 5, 3)
+        return logits.flatten(4).flatten(2, 3).unbind()
 
 
 def residual(layers, features):
@@ -112,7 +112,7 @@ def compression_holes(chance, snr):
 
 
 def targets(calls, noise):
-    bands, unsure = np.zeros((2, FRAMES, BANDS), bool)
+    bands, unsure = np.zeros((2, FRAMES, COLUMNS), bool)
     fundamental = np.zeros((FRAMES, COLUMNS), np.float32)
     for call, start, density in calls:
         frames = np.arange(max(-(-start // POINTS), 0), min((start + len(density) - 1) // POINTS + 1, FRAMES))
@@ -137,17 +137,16 @@ def targets(calls, noise):
         if any(value < least for value, (least, _) in merits):
             continue
         # The band reaches across a jump, so that the call stays in one piece.
-        low = minimum_filter1d(call.low, 4 * POINTS + 1)[points, None] * 2 * COLUMNS - 1.5
-        high = maximum_filter1d(call.high, 4 * POINTS + 1)[points, None] * 2 * COLUMNS + 1.5
-        edges = listener.BAND_COLUMNS * np.arange(BANDS) - 0.5
-        inside = (edges < high) & (edges + listener.BAND_COLUMNS > low)
+        low = minimum_filter1d(call.low, 4 * POINTS + 1)[points, None] * 2 * COLUMNS - MARGIN
+        high = maximum_filter1d(call.high, 4 * POINTS + 1)[points, None] * 2 * COLUMNS + MARGIN
+        inside = (low < np.arange(COLUMNS)) & (np.arange(COLUMNS) < high)
         (bands if all(value > enough for value, (_, enough) in merits) else unsure)[frames] |= inside
         away = np.arange(COLUMNS) - 2 * COLUMNS * call.fundamental[points, None]
         fundamental[frames] = np.fmax(fundamental[frames], np.exp(-0.5 * (away / 0.8) ** 2))
     # The few frames at a call's ends, in a brief call or in a brief pause decide the count.
     is_end = np.diff(bands.any(axis=1), prepend=bands[0].any())
-    weight = np.ones((FRAMES, BANDS)) + 2 * maximum_filter1d(is_end, 6)[:, None]
-    weight *= np.where(bands, np.clip(4 / np.maximum(bands.sum(axis=1, keepdims=True), 1), 0.7, 1.5), 1)
+    weight = np.ones((FRAMES, COLUMNS)) + 2 * maximum_filter1d(is_end, 6)[:, None]
+    weight *= np.where(bands, np.clip(16 / np.maximum(bands.sum(axis=1, keepdims=True), 1), 0.7, 2), 1)
     return bands, fundamental, weight * (bands | ~unsure)
 
 
@@ -170,8 +169,7 @@ def loss_of(network, planes, bands, fundamental, weight):
     sounding_weight = torch.where(sounding > 0, weight.amax(2), weight.amin(2))
     loss = 8 * cross_entropy(call_logits, bands, weight)
     loss += cross_entropy(call_logits.max(2).values, sounding, sounding_weight)
-    is_sure = (weight > 0).float().repeat_interleave(listener.BAND_COLUMNS, 2)
-    return loss + 20 * cross_entropy(fundamental_logits, fundamental, is_sure)
+    return loss + 20 * cross_entropy(fundamental_logits, fundamental, (weight > 0).float())
 
 
 if __name__ == "__main__":

@@ -151,7 +151,7 @@ def _impulse_response(chance, length, manner, usual, gap, centre):
 def _duet(chance, length, leads):
     """Draw a second animal, which whistles along with the first, at a frequency of its own."""
     sound, calls = np.zeros(length, np.float32), []
-    ratio, lag = chance.scale(1.4, 4) ** chance.choice([-1, 1]), chance.scale(0.005, 0.6)
+    ratio, lag = chance.scale(1.25, 4) ** chance.choice([-1, 1]), chance.scale(0.005, 0.6)
     for lead in leads:
         centre, points = ratio * np.median(lead.call.low), len(lead.density)
         if 0.02 < centre < 0.42 and np.isfinite(lead.call.fundamental).mean() > 0.6 and chance.happens(0.6):
@@ -239,12 +239,13 @@ def _tone(manners, chance, frequency, count):
         * np.array([chance.curve(points, 1 + points / manners.scale(6, 200)) for _ in order]).T
     )
     sound = harmonics(frequency * (1 + wobble), sizes * fading, chance.uniform(0, 7, count))
-    if manners.happens(0.15):  # The period doubles for a while, which adds subharmonics.
+    if manners.happens(0.22):  # The period doubles for a while, which adds subharmonics.
         during = gaussian_filter1d(
             1.0 * (abs(np.linspace(0, 1, points) - chance.random()) < chance.uniform(0.05, 0.3)), 2
         )
         between = np.zeros(2 * count)
-        between[::2] = sizes * manners.lognormal(0, 0.7, count) * manners.decibels(-42, -8)
+        flatter = sizes.max() * (sizes / sizes.max()) ** manners.uniform(0.1, 1)
+        between[::2] = flatter * manners.lognormal(0, 0.6, count) * manners.decibels(-36, -9)
         sound += harmonics(
             frequency * (1 + wobble) / 2, np.outer(during, between), chance.uniform(0, 7, 2 * count)
         )

@@ -17,7 +17,6 @@ from ..timefreq.noise_floor import TINY, noise_colour, noise_floor
 from ..timefreq.spectrogram import Spectrogram
 
 COLUMNS = 128
-BAND_COLUMNS = 4  # It places a call to within so many columns, and a fundamental to within one.
 STRIDE = 32  # Frames, in its coarsest layer.
 CONTEXT = 256  # Frames on each side that bear on a cell.
 TIES = (1 / 2,), (1 / 3, 2 / 3), (2, 3 / 2)  # To the harmonics below a second, below a third, and above.

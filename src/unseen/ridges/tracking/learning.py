@@ -19,7 +19,6 @@ DECISIVE = 5.0  # Nats by which silences must be the better account, since noise
 CLEAR = 0.1  # Nats a frame. Noise scores less.
 PLENTY = 0.94  # Beyond this, a longer window only blurs silences. With less, close ridges pull on each other.
 NEARLY = 0.85  # Of the best score. A longer window scores more on calm ridges, and loses a quick one.
-JUDGED = 3  # Ridges by which a window is chosen, at most.
 
 
 class Model(NamedTuple):
@@ -38,17 +37,9 @@ class Model(NamedTuple):
 
 def best_window(ladder: list[RidgeEvidence], count: int) -> RidgeEvidence:
     """Score each by the nats a frame by which its ridges beat a frequency drawn afresh in each frame."""
-
-    def concentration(seen: RidgeEvidence) -> float:
-        step, score = _best_step(seen, excerpts := seen.excerpt_snr)
-        scores = [score]
-        for _ in range(min(count, JUDGED) - 1):
-            excerpts = [seen.masked(snr, Model(step).sketch(seen, snr)) for snr in excerpts]
-            step, score = _best_step(seen, excerpts)
-            scores.append(score)
-        return float(np.mean(scores))
-
-    return shortest_good(ladder, concentration, clear=CLEAR, most=PLENTY, nearly=NEARLY)
+    return shortest_good(
+        ladder, lambda seen: _step_of_all(seen, count)[1], clear=CLEAR, most=PLENTY, nearly=NEARLY
+    )
 
 
 def learned_model(seen: RidgeEvidence, count: int) -> Model:
@@ -57,11 +48,8 @@ def learned_model(seen: RidgeEvidence, count: int) -> Model:
     The strength and the switching are judged along unbroken paths. Over all paths, quick switching would
     always win, by hopping to whichever ridge is loudest.
     """
-    excerpts = seen.excerpt_snr
-    model = Model(_best_step(seen, excerpts)[0])
-    if count > 1:  # The calmest ridge set that step.
-        excerpts = [alone for snr in excerpts for alone in each_alone(seen, snr, model, count)]
-        model = Model(_best_step(seen, excerpts)[0])
+    step, _, excerpts = _step_of_all(seen, count)
+    model = Model(step)
     paths = [model.path(seen, snr).median.round().astype(int).clip(0, snr.shape[1] - 1) for snr in excerpts]
     along = [np.take_along_axis(snr, path[:, None], 1) for snr, path in zip(excerpts, paths, strict=True)]
 
@@ -88,6 +76,15 @@ def each_alone(seen: RidgeEvidence, snr: Floats, model: Model, count: int) -> It
         left = seen.masked(left, centre)
     for centre in np.take_along_axis(centres, np.argsort(places, axis=0), axis=0):
         yield np.where(seen.covered(centre), snr, left)
+
+
+def _step_of_all(seen: RidgeEvidence, count: int) -> tuple[float, float, list[Floats]]:
+    """Return the best step and its score, and the excerpts with each ridge alone."""
+    excerpts = seen.excerpt_snr
+    if count > 1:  # With all of them there, the calmest would set the step.
+        model = Model(_best_step(seen, excerpts)[0])
+        excerpts = [alone for snr in excerpts for alone in each_alone(seen, snr, model, count)]
+    return *_best_step(seen, excerpts), excerpts
 
 
 def _best_step(seen: RidgeEvidence, excerpts: list[Floats]) -> tuple[float, float]:

@@ -38,7 +38,6 @@ class Heard(NamedTuple):
 
 class Survey(NamedTuple):
     chance: float  # Of a pitch, with loud frames counting most.
-    level: float  # Its amplitude, likewise.
     pitch: Floats  # In each frame.
     amplitude: Floats  # Of its harmonics.
 
@@ -91,8 +90,8 @@ class PitchSearch:
         pitch, chance = self.tried[chances.argmax(axis=1)], chances.sum(axis=1) + several
         harmonics = read_harmonics(power, noise, view.bins * factor * pitch, view.ridge_width, 0 * doubt)
         amplitude = self.base.scale * ((chance > 0.5) * np.sqrt(harmonics.power) + 1e-30)
-        overall, level = np.average([chance, amplitude], 1, np.sqrt(power.sum(axis=1), dtype=float) + 1e-30)
-        return Survey(overall, level, pitch, amplitude)
+        overall = np.average(chance, weights=np.sqrt(power.sum(axis=1)) + 1e-30)
+        return Survey(float(overall), pitch, amplitude)
 
     def follow(self, slew: float | None = None) -> Floats:
         """Return rows of time, pitch, its two ends, amplitude, presence, and the chance of several voices."""
@@ -153,20 +152,15 @@ def best_search(base: Baseband, band: Band) -> PitchSearch:
     foot, top = band
     if foot * highest < top * lowest:
         # No window can find more than the whole sound, so the shorter ones are seldom needed.
-        whole, surveys = base.scale * _loud_amplitude(base.samples[:, 0]), []
+        whole, surveys = base.scale * base.samples.std() / np.sqrt(2), []
         for search in reversed(ladder(top / 8, foot, 4)):
             surveys.append(search.survey(moments))
-            if surveys[-1].level >= LOUD * whole:
+            if surveys[-1].amplitude.mean() >= LOUD * whole:
                 break
-        loudest = max(survey.level for survey in surveys)
-        *_, pitch, amplitude = next(survey for survey in surveys if survey.level >= LOUD * loudest)
+        loudest = max(survey.amplitude.mean() for survey in surveys)
+        _, pitch, amplitude = next(one for one in surveys if one.amplitude.mean() >= LOUD * loudest)
         low, top = np.quantile(pitch, [0.1, 0.5], weights=amplitude, method="inverted_cdf")
         foot = max(min(top / BELOW, low / 1.5), foot, lowest / longest)
     return shortest_good(
         ladder(foot, top, 2), lambda one: one.survey(moments).chance, clear=CLEAR, most=1, nearly=NEARLY
     )
-
-
-def _loud_amplitude(samples: Floats) -> float:
-    """Return half the amplitude of a sine that is as loud as the loud parts."""
-    return float(samples @ samples / abs(samples).sum() * 2 / np.pi)
