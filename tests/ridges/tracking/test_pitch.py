@@ -112,3 +112,20 @@ def test_a_band_may_be_narrower_than_the_recording_resolves(rng, length, band):
 def test_a_drift_is_no_ridge(rng):
     for walk in rng.normal(size=(5, 6000)).cumsum(axis=1):
         assert np.isnan(ridges.track(ridges.Recording(walk)).data.frequency).all()
+
+
+@pytest.mark.parametrize("band", [None, (0.002, 0.03)])
+@pytest.mark.parametrize("mains", [0.003, 0.0075])
+def test_a_loud_hum_is_neither_a_pitch_nor_a_second_voice(rng, band, mains):
+    true, sounding = 0.012 * (1 + 0.15 * np.sin(TIME / 500)), abs(TIME % 4000 - 2000) < 1000
+    sound = sounding * voice(true, [1, 0.7, 0.5]) + voice(mains, [0.3, 0.1, 0.2])
+    result = ridges.pitch(ridges.Recording(sound + rng.normal(0, 0.01, len(TIME))), band=band)
+    assert np.mean(abs(along(result) / true - 1)[sounding] < 0.03) > 0.9
+    assert np.mean(np.isfinite(along(result)) == sounding) > 0.9
+
+
+@pytest.mark.parametrize(("step", "gust"), [(1, 0), (8, 0), (1, 4)])
+def test_a_steady_tone_is_no_hum_if_nothing_louder_has_a_pitch(rng, step, gust):
+    late = TIME > 6000
+    sound = voice(0.02, [1, 0.5]) * np.where(late, step, 1) + rng.normal(0, 0.05 + gust * late)
+    assert along(ridges.pitch(ridges.Recording(sound)))[300:5500] == pytest.approx(0.02, 0.01)

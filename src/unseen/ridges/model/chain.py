@@ -95,7 +95,9 @@ def _posterior(emission: Floats, moves: Floats, switch: float) -> Floats:
     sounding, silent = (0.5, 0.5) if switch else (1.0, 0.0)
     for t in range(frames - 1, -1, -1):
         before, now, seen = states[(t + 1) % 2], states[t % 2], emission[t]
-        sounding, silent = _advance(before, now, sounding, silent, seen, moves, switch, t == frames - 1, spare)
+        sounding, silent = _advance(
+            before, now, sounding, silent, seen, moves, switch, t == frames - 1, spare
+        )
         mass[:] = 0
         for slope in range(SLOPES):
             kept, mirrored = (1 - TURN) / SLOPE_SHARES[slope], SLOPES - 1 - slope
@@ -145,7 +147,7 @@ def _advance(
     total = np.float32(0)
     for f in range(columns):
         total += now[SLOPES, f]
-    return float(total), scale * (switch * sounding + (1 - switch) * silent) * seen[columns]
+    return float(total), float(scale * (switch * sounding + (1 - switch) * silent) * seen[columns])
 
 
 @kernel
