@@ -68,10 +68,11 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix=THREAD_NAME)
 
 
-def spans(length: int, size: int) -> list[slice]:
-    """Cut range(length) into equal slices of at most `size`."""
+def spans(stop: int, size: int, start: int = 0) -> list[slice]:
+    """Cut range(start, stop) into equal slices of at most `size`."""
+    length = stop - start
     count = max(1, -(-length // max(size, 1)))
-    return [slice(i * length // count, (i + 1) * length // count) for i in range(count)]
+    return [slice(start + i * length // count, start + (i + 1) * length // count) for i in range(count)]
 
 
 def widened(span: slice, margin: int, length: int) -> tuple[slice, slice]:

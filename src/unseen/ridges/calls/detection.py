@@ -1,5 +1,6 @@
 """The calls under one window: connected regions of the network's evidence, with their contours."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,12 @@ from ...core.types import Floats, Mask
 from ..model import chain
 from ..model.readings import Estimate, read_peaks
 from ..recording import Band
-from ..timefreq.spectrogram import Spectrogram, columns_within
+from ..timefreq.spectrogram import Spectrogram, columns_within, excerpts
 from . import network
 
 BLOCK = 8192  # Frames that the network sees at once.
 SECTION = 16 * BLOCK  # Frames over which the noise keeps its colour: 34 s at 250 kHz.
-EXCERPTS, EXCERPT = 32, 12  # From which that colour is measured, and the frames in each.
+EXCERPTS = 32, 12  # From which that colour is measured, and the frames in each.
 STEPS = (0.1, 0.3, 1, 3)  # The columns that a contour may move in a frame.
 FINEST = 0.002  # Columns. The window's side lobes let no peak be placed better.
 # Reflections that overlap most of a call belong in its box, for at most so many frames, or until they fade.
@@ -41,6 +42,9 @@ class Call(NamedTuple):
     def shares_band(self, other: "Call") -> bool:
         return self.band[0] <= other.band[1] and other.band[0] <= self.band[1]
 
+    def comes_before(self, other: "Call") -> bool:
+        return self.stop <= other.start and self.shares_band(other)
+
     def followed_by(self, other: "Call") -> "Call":
         return max(self, other, key=lambda call: call.power)._replace(
             start=self.start,
@@ -56,19 +60,14 @@ def find_calls(spectrogram: Spectrogram, band: Band) -> list[Call]:
     """Return the regions in a band, in order of time. One that crosses the edge of a block comes in two."""
     calls = []
     for section in spans(len(spectrogram), SECTION):
-        starts = np.linspace(section.start, max(section.stop - EXCERPT, 0), EXCERPTS).astype(int)
-        excerpts = [spectrogram.power(slice(start, start + EXCERPT)) for start in np.unique(starts)]
-        colour = network.colour_of(np.concatenate(excerpts))
-
-        def search(block: slice, first: int = section.start, colour: Floats = colour) -> list[Call]:
-            return _in_block(spectrogram, slice(first + block.start, first + block.stop), colour, band)
-
-        for found in in_threads(search, spans(section.stop - section.start, BLOCK), "Listening"):
+        some = np.vstack([spectrogram.power(frames) for frames in excerpts(section, *EXCERPTS)])
+        search = partial(_in_block, spectrogram, network.colour_of(some), band)
+        for found in in_threads(search, spans(section.stop, BLOCK, section.start), "Listening"):
             calls += found
     return sorted(calls, key=lambda call: call.start)
 
 
-def _in_block(spectrogram: Spectrogram, block: slice, colour: Floats, band: Band) -> list[Call]:
+def _in_block(spectrogram: Spectrogram, colour: Floats, band: Band, block: slice) -> list[Call]:
     wide, inner = widened(block, network.CONTEXT, len(spectrogram))
     powers = spectrogram.powers(wide)
     power = powers.mean(axis=0)
@@ -87,10 +86,8 @@ def _in_block(spectrogram: Spectrogram, block: slice, colour: Floats, band: Band
         on_fundamental, contour = np.where(inside, evidence.fundamental[box], -20), np.empty((5, 0))
         # Along a fundamental, the network's chances sum to 2 over the columns.
         if (tonal := expit(on_fundamental).sum(axis=1) > 1).mean() > 1 / 3:
-            contour = _contour(
-                spectrogram, on_fundamental, columns.start, power[frames], noise[frames], tonal
-            )
-            contour = np.r_[[times], contour][:, tonal]
+            rows = _contour(spectrogram, on_fundamental, columns.start, power[frames], noise[frames], tonal)
+            contour = np.r_[[times], rows][:, tonal]
             peak, loudest = contour[[1, 4], contour[4].argmax()]
         after = slice(frames.stop, frames.stop + min(len(times) // 2, EARLY)), columns
         rings = (power[after] > np.maximum(10 * noise[after], FADED * loudest)).any(axis=1)

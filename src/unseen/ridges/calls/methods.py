@@ -124,25 +124,23 @@ def _widths(recording: Recording, window: float | None) -> list[int]:
 
 def _joined(calls: list[Call], gap: float) -> list[Call]:
     """Join each call to one in its band that ends at most `gap` samples before it."""
-    done: list[Call] = []
-    recent: list[Call] = []
+    joined: list[Call] = []
+    recent: list[int] = []
     for call in calls:
-        done += [one for one in recent if one.stop < call.start - gap]
-        recent = [one for one in recent if one.stop >= call.start - gap]
-        for place, head in enumerate(recent):
-            if head.stop <= call.start and head.shares_band(call):
-                recent[place] = head.followed_by(call)
-                break
+        recent = [place for place in recent if joined[place].stop >= call.start - gap]
+        if heads := [place for place in recent if joined[place].comes_before(call)]:
+            joined[heads[0]] = joined[heads[0]].followed_by(call)
         else:
-            recent.append(call)
-    return sorted(done + recent, key=lambda call: call.start)
+            recent.append(len(joined))
+            joined.append(call)
+    return joined
 
 
 def _without_reflections(calls: list[Call]) -> list[Call]:
     """Drop what is fainter than a call and lies mostly in its early reflections. The next call ends those."""
     kept = calls[:1]
     for call in calls[1:]:
-        if (last := kept[-1]).stop <= call.start and last.shares_band(call):
+        if (last := kept[-1]).comes_before(call):
             if call.power < last.power and (call.start + call.stop) / 2 < last.stop + last.ringing:
                 continue
             kept[-1] = last._replace(ringing=min(last.ringing, call.start - last.stop))
@@ -182,14 +180,13 @@ def _table(calls: list[Call], recording: Recording, gain: float) -> xr.Dataset:
         "presence": ([call.chances.mean() for call in calls], "1", "mean probability that it is a call"),
     }
     arrays = {
-        name: variable("event", np.array(values, float), *words) for name, (values, *words) in columns.items()
+        name: variable("event", np.array(row, float), *words) for name, (row, *words) in columns.items()
     }
+    loudest = np.array([channels[call.channel] for call in calls], int)
     time, *frequency, power = np.concatenate([np.empty((5, 0)), *(call.contour for call in calls)], axis=1)
     owners = np.repeat(numbers, [call.contour.shape[1] for call in calls])
     arrays |= {
-        "channel": variable(
-            "event", np.array([channels[call.channel] for call in calls], int), "1", "loudest channel, from 0"
-        ),
+        "channel": variable("event", loudest, "1", "loudest channel, from 0"),
         "contour_event": variable("point", owners, "1", "number of the event"),
         "contour_time": variable("point", recording.start + time / clock, seconds, "time"),
         "contour_amplitude": variable("point", gain * np.sqrt(power), UNNAMED, "amplitude"),

@@ -98,6 +98,14 @@ def _are_silent(samples: Samples, centres: range, reach: int) -> Mask:
     return np.asarray(is_silent)
 
 
+def excerpts(frames: slice, count: int, size: int) -> list[slice]:
+    """Return some runs of `size` frames from all along a span, or else the whole of a short one."""
+    if frames.stop - frames.start <= count * size:
+        return [frames]
+    middles = frames.start + (np.arange(count) + 0.5) / count * (frames.stop - frames.start)
+    return [slice(start, start + size) for start in (middles - size / 2).astype(int).tolist()]
+
+
 def columns_within(frequencies: Floats, band: Band) -> slice:
     """Return the columns in a band, or else the nearest one."""
     first = min(int(np.searchsorted(frequencies, band[0])), len(frequencies) - 1)

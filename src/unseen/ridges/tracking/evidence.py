@@ -9,13 +9,12 @@ import scipy.fft
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from ...core.errors import InputError
-from ...core.threads import spans
 from ...core.types import Floats, Mask
 from ..model.cells import MEMORY, log_ratio
 from ..recording import Band
 from ..timefreq.baseband import Baseband
 from ..timefreq.noise_floor import TINY, noise_colour, noise_floor
-from ..timefreq.spectrogram import Spectrogram, columns_within
+from ..timefreq.spectrogram import Spectrogram, columns_within, excerpts
 
 BINS_PER_WIDTH, FRAMES_PER_WIDTH = 12, 4
 EDGE = 0.25  # Cycles per width. Nearer to zero or to half the rate, a real ridge meets its mirror image.
@@ -59,21 +58,15 @@ class RidgeEvidence:
         """Those of the band, with at least one to spare on each side."""
         if len(self.spectrogram.frequencies) < 3:
             raise InputError(
-                "The band is too narrow or too low for so short a recording, or window. Widen it."
+                "The band is too narrow or too low for so short a recording or window. Widen it."
             )
         within = columns_within(self.spectrogram.frequencies[1:-1], self.band)
         return slice(within.start + 1, within.stop + 1)
 
     @cached_property
     def excerpts(self) -> list[slice]:
-        """Frames from all along the recording, or the whole of a short one."""
-        frames, most = len(self.spectrogram), max(TRIAL_CELLS // self.spectrogram.bins, 60 * EXCERPTS)
-        if frames <= most:
-            return [slice(0, frames)]
-        starts = [
-            (part.start + part.stop - most // EXCERPTS) // 2 for part in spans(frames, -(-frames // EXCERPTS))
-        ]
-        return [slice(start, start + most // EXCERPTS) for start in starts]
+        size = max(TRIAL_CELLS // self.spectrogram.bins // EXCERPTS, 60)
+        return excerpts(slice(0, len(self.spectrogram)), EXCERPTS, size)
 
     @cached_property
     def colours(self) -> list[Floats]:
@@ -94,18 +87,15 @@ class RidgeEvidence:
         loudness = maximum_filter1d(inside.mean(axis=2, keepdims=True), 4 * FRAMES_PER_WIDTH + 1, axis=1)
         snr = np.mean(inside / (noises[..., self.columns] + np.float32(CLUTTER) * loudness), axis=0)
         if self.interference:
-            others = replace(self.spectrogram, samples=self.interference.samples).powers(frames)[
-                ..., self.columns
-            ]
+            disturbance = replace(self.spectrogram, samples=self.interference.samples)
+            others = disturbance.powers(frames)[..., self.columns]
             disturbed = 1 + np.mean(others / (others.mean(axis=2, keepdims=True) + TINY), axis=0)
             snr *= np.median(disturbed, axis=1, keepdims=True) / disturbed
         power = powers.mean(axis=0)
         # Power that only falls from the band's edge is the skirt of something outside it.
         rise = np.diff(power[:, self.columns.start - 1 : self.columns.stop + 1])
-        is_skirt = (
-            np.minimum.accumulate(rise[:, :-1] < 0, 1) | np.minimum.accumulate(rise[:, :0:-1] > 0, 1)[:, ::-1]
-        )
-        np.minimum(snr, 1, out=snr, where=is_skirt)
+        falls = np.minimum.accumulate([rise[:, :-1] < 0, rise[:, :0:-1] > 0], axis=2)
+        np.minimum(snr, 1, out=snr, where=falls[0] | falls[1, :, ::-1])
         blurred = gaussian_filter1d(np.sqrt(snr), BLUR * self.spectrogram.ridge_width, truncate=2.5) ** 2
         return Cells(power, noises.mean(axis=0), blurred)
 
@@ -117,10 +107,5 @@ class RidgeEvidence:
 
     def covered(self, centre: Floats) -> Mask:
         """Return the cells of a ridge that lies at some column in each frame."""
-        away = np.arange(self.columns.stop - self.columns.start, dtype=np.float32) - np.float32(
-            centre[:, None]
-        )
-        return np.asarray(abs(away) < COVER * self.spectrogram.ridge_width)
-
-    def masked(self, snr: Floats, centre: Floats) -> Floats:
-        return np.where(self.covered(centre), np.minimum(snr, 1), snr)
+        columns = np.arange(self.columns.stop - self.columns.start, dtype=np.float32)
+        return np.asarray(abs(columns - np.float32(centre[:, None])) < COVER * self.spectrogram.ridge_width)

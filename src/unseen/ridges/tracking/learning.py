@@ -73,7 +73,7 @@ def each_alone(seen: RidgeEvidence, snr: Floats, model: Model, count: int) -> It
         centre[:] = model.sketch(seen, left)
         if (present := np.isfinite(centre)).any():
             place[:] = np.interp(frames, frames[present], centre[present])
-        left = seen.masked(left, centre)
+        left = np.where(seen.covered(centre), np.minimum(left, 1), left)
     for centre in np.take_along_axis(centres, np.argsort(places, axis=0), axis=0):
         yield np.where(seen.covered(centre), snr, left)
 
@@ -89,10 +89,8 @@ def _step_of_all(seen: RidgeEvidence, count: int) -> tuple[float, float, list[Fl
 
 def _best_step(seen: RidgeEvidence, excerpts: list[Floats]) -> tuple[float, float]:
     """Return the step with which an unbroken ridge best beats a fresh draw in each frame, and by how much."""
-    # A ridge seldom moves faster than three steps.
-    steps = np.unique(
-        np.minimum(STEPS, (seen.slew or np.inf) * seen.spectrogram.hop * seen.spectrogram.bins / 3)
-    )
+    fastest = (seen.slew or np.inf) * seen.spectrogram.hop * seen.spectrogram.bins
+    steps = np.unique(np.minimum(STEPS, fastest / 3))  # A ridge seldom moves faster than three steps.
     evidence = np.zeros(len(steps))
     for snr in excerpts:
         logs = seen.log_ratio(snr, STRENGTHS[0])

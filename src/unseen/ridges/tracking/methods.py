@@ -68,11 +68,9 @@ def track(
     check_whole("count", count, 1, MOST_RIDGES)
     check_positive(slew=slew)
     if interference is not None:
-        layouts = [(len(one), one.clock, one.is_real) for one in (recording, checked(interference))]
-        if layouts[0][::2] != layouts[1][::2] or (interference.rate and layouts[0] != layouts[1]):
-            raise InputError(
-                f"The interference must match the recording in length, rate and kind: {interference!r}."
-            )
+        is_alike = (len(checked(interference)), interference.is_real) == (len(recording), recording.is_real)
+        if not is_alike or (interference.rate and interference.clock != recording.clock):
+            raise InputError(f"The interference must match in length, rate and kind: {interference!r}.")
     # The noise is measured beside the band too, and a short window sees there anyway.
     (lowest, highest), width = recording.in_cycles(None), limits[1] - limits[0]
     width = max(width, 50 / len(recording))  # Over 25 ridges wide, under the longest window.
@@ -83,10 +81,8 @@ def track(
         other = to_baseband(interference.channels, around) if interference else None
         rate = slew and slew * (base.factor / recording.clock) ** 2
         given = given_spread(window, recording, base)
-        ladder = [
-            RidgeEvidence(base, other, base.inner(limits), rate, one)
-            for one in ([given] if given else _widths(base))
-        ]
+        widths = [given] if given else _widths(base)
+        ladder = [RidgeEvidence(base, other, base.inner(limits), rate, one) for one in widths]
         seen = best_window(ladder, count)
         spectrogram, model = seen.spectrogram, learned_model(seen, count)
         thinning = 1 + len(spectrogram) // MOST_FRAMES
@@ -116,10 +112,8 @@ def as_result(
 ) -> Result:
     """Assemble ridges from their frequency, its two ends, amplitude and presence, each (ridge, frame)."""
     present = found[4] >= 0.5
-    presence = variable(("mode", "time"), found[4], "1", "probability that the ridge is there")
-    modes = Modes(
-        times, np.where(present, found[:3], np.nan), found[3] * present, extra={"presence": presence}
-    )
+    chance = variable(("mode", "time"), found[4], "1", "probability that the ridge is there")
+    modes = Modes(times, np.where(present, found[:3], np.nan), found[3] * present, extra={"presence": chance})
     notes = [window_note(recording, width), *doubts]
     if not present.any() and not doubts:
         notes.append(warning("no-mode", "Nothing stands out from the noise, so there is no frequency."))
@@ -131,9 +125,8 @@ def as_result(
 def _widths(base: Baseband) -> list[int]:
     """Return the windows that resolve a few ridges in the band, and fit a dozen times into the recording."""
     breadth, longest = base.band[1] - base.band[0], len(base.samples) / 12
-    return [width for width in LADDER if width * breadth >= 2.5 and width <= longest] or [
-        max(round(longest), LADDER[0])
-    ]
+    fitting = [width for width in LADDER if 2.5 / breadth <= width <= longest]
+    return fitting or [max(round(longest), LADDER[0])]
 
 
 def _follow(seen: RidgeEvidence, model: Model, count: int, block: slice, thinning: int) -> Floats:

@@ -7,6 +7,7 @@ in cycles per width of the middle window, and time in frames, so it serves any r
 from functools import lru_cache
 
 import numpy as np
+from scipy.fft import next_fast_len
 from scipy.ndimage import maximum_filter1d
 
 from ...core.networks import run_network
@@ -27,8 +28,6 @@ LONGEST = 200  # Frames for which a voice may raise all frequencies at once.
 
 
 def spectrograms_for(samples: Floats, width: float) -> list[Spectrogram]:
-    from scipy.fft import next_fast_len
-
     hop, bins = max(round(HOP * width), 1), next_fast_len(round(BINS * width), real=True)
     return [Spectrogram(samples, share * width, hop, bins, (0, HIGHEST / width)) for share in WINDOWS]
 
@@ -69,10 +68,8 @@ def weigh_pitches(levels: Floats, candidates: slice) -> tuple[Floats, Floats]:
     """
     frames = levels.shape[1]
     planes = as_planes(np.pad(levels, [(0, 0), (0, frames % 2), (0, 0)], "edge"), candidates)
-    chances, doubt = (
-        np.exp(logs[0, :frames]) for logs in run_network(__package__, "network.onnx", planes[None])
-    )
-    return chances, doubt
+    log_chances, log_doubt = run_network(__package__, "network.onnx", planes[None])
+    return np.exp(log_chances[0, :frames]), np.exp(log_doubt[0, :frames])
 
 
 @lru_cache(8)

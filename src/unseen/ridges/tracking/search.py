@@ -104,7 +104,7 @@ class PitchSearch:
     def _follow(self, block: slice, step: float) -> Floats:
         """The chain picks the candidates, whose mean is then refined by reading the harmonics."""
         view, index = self.spectrograms[1], np.arange(len(self.tried))
-        bins = view.bins * self.base.factor
+        bins, width = view.bins * self.base.factor, view.ridge_width
         wide, inner = widened(block, network.CONTEXT, len(view))
         chances, several, doubt, power, noise = self.hear(range(len(view))[wide])
         odds = chances * len(index) / (1.001 - chances.sum(axis=1, keepdims=True))
@@ -114,14 +114,12 @@ class PitchSearch:
         mean = near @ columns / near.sum(axis=1)
         spread = np.average((columns - mean[:, None]) ** 2, 1, near)
         unsteady = (doubt * mean / INTERVAL_SDS) ** 2
-        reading = read_harmonics(power, noise, mean, view.ridge_width, unsteady)
+        reading = read_harmonics(power, noise, mean, width, unsteady)
         variance = 1 / reading.precision + unsteady
         place = mean + (reading.place - mean) * spread / (spread + TYPICAL * variance)
         # Both come from the same sound, so together they are no surer than the better one.
         variance = np.minimum(variance, spread)
-        ends = Estimate(
-            np.interp(path[:3], index, columns), place, variance, view.ridge_width / 2
-        ).with_ends()
+        ends = Estimate(np.interp(path[:3], index, columns), place, variance, width / 2).with_ends()
         amplitude = 2 * self.base.scale * np.sqrt(reading.power)
         presence = near.sum(axis=1) * self.base.present[:: view.hop, 0][wide]
         return np.array([*ends / bins, amplitude, presence, several])[:, inner]
@@ -135,9 +133,7 @@ def best_search(base: Baseband, band: Band) -> PitchSearch:
     """
     steps = np.diff(base.samples[:, 0]) ** 2
     loudness = np.cumsum(np.add.reduceat(steps, np.arange(0, len(steps), 16)) ** 0.5, dtype=float)
-    moments = (
-        16 * base.factor * np.searchsorted(loudness, (np.arange(EXCERPTS) + 0.5) / EXCERPTS * loudness[-1])
-    )
+    moments = 16 * base.factor * loudness.searchsorted((np.arange(EXCERPTS) + 0.5) / EXCERPTS * loudness[-1])
     lowest, highest = network.CANDIDATES[[0, -1]]
     longest = len(base.samples) * base.factor / 12  # Of windows.
 
