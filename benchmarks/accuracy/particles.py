@@ -64,7 +64,7 @@ def at_random(effort):
     """Populations drawn at random, with one to three modes and any flatness; `orientation="isotropic"`."""
     for count in (30, 100, 500, 4000):
         inside = []
-        for seed in effort.seeds(8, 60):
+        for seed in effort.seeds(8, 200 if count < 100 else 60):  # Misses come five at a time there.
             rng = np.random.default_rng([seed, count])
             population = populations.random_population(rng)
             axes = population(rng, 100_000)

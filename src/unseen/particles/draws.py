@@ -9,6 +9,8 @@ from ..core.result import INTERVAL
 from ..core.types import Floats, Ints
 from .model.population import Description
 
+MOST_RHAT = 1.05
+
 
 class Draws(NamedTuple):
     """Draws under one pose: those of the first chain, then of the second, and so on."""
@@ -45,3 +47,18 @@ def interleaved(
         for part, length in enumerate(lengths):
             row[order == part] = starts[part] + chain * length + np.arange(np.sum(order == part))
     return places
+
+
+def split_rhat(chains: Floats) -> float:
+    """Return R-hat for draws of shape (chain, draw), with each chain cut in two. Near 1, they agree.
+
+    R-hat² = (n - 1) / n + variance of the means / mean of the variances, for halves of n draws.
+
+    References
+    ----------
+    Gelman et al. (2013), Bayesian Data Analysis, third edition, section 11.4.
+    """
+    length = chains.shape[1] // 2
+    halves = chains[:, : 2 * length].reshape(-1, length)
+    between, within = halves.mean(axis=1).var(ddof=1), halves.var(axis=1, ddof=1).mean()
+    return float(np.sqrt((length - 1) / length + between / (within + 1e-300)))

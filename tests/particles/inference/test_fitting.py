@@ -6,6 +6,7 @@ from accuracy.simulators import populations
 from arviz_stats.base import array_stats
 
 from unseen import InputError, particles
+from unseen.particles.draws import split_rhat
 from unseen.particles.inference import sampling
 from unseen.particles.simulation import observe
 
@@ -231,7 +232,7 @@ def test_narrow_cuts_give_their_shape_and_each_mode(rng, by_sieve):
 
 def test_chains_that_disagree_give_a_warning(rng, monkeypatch):
     chains = rng.normal(size=(8, 40)) + np.arange(8)[:, None] / 5
-    assert sampling.split_rhat(chains) == pytest.approx(array_stats.rhat(chains, method="split"))
+    assert split_rhat(chains) == pytest.approx(array_stats.rhat(chains, method="split"))
     outlines, _ = particles.simulate(300)
     assert "poor-mixing" not in levels(particles.fit(outlines, orientation="isotropic"))
     monkeypatch.setattr(sampling, "ACCEPTANCE", 1.6)  # The steps then shrink, and the chains hardly move.

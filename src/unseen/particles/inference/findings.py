@@ -9,17 +9,16 @@ from ...core.diagnostics import Diagnostic, note, warning
 from ...core.display import interval_text
 from ...core.result import INTERVAL
 from ...core.types import Floats
-from ..draws import Draws
+from ..draws import MOST_RHAT, Draws, split_rhat
 from ..model.poses import THICKNESS, Alignment, Pose
 from ..outlines import Outlines
 from .checking import Check
-from .sampling import CHAINS, split_rhat
+from .sampling import CHAINS
 
 # Tolerances.
 UNLIKELY = 0.005
 MANY_STRAYS = 0.02  # Of the outlines.
 ROUND = 0.9  # Minor over major.
-MOST_RHAT = 1.05
 WAYS = {
     "isotropic": "point every way",
     "flat": "lie flat, as on a slide",

@@ -143,7 +143,7 @@ def solve(problem: Problem, poses: dict[Pose, float]) -> tuple[dict[Pose, Soluti
         options = [layout(by_look=is_flexible and not problem.aspect_range)]
         if len(options[0].flatness) > 1 and not problem.size:  # Sorting ties a grain's look to its flatness.
             plain = layout(by_look=False)
-            options += [plain.sorted_by(one, hints.ratio[0] ** 1.4) for one in SORTINGS]
+            options += [plain.sorted_by(one, hints.usual_aspect(pose)) for one in SORTINGS]
         peak = best_of(posterior_of(shapes, pose) for shapes in options)
         return Solution(peaks_of(peak, pose.body == "auto", noise_of_spheres))
 

@@ -7,19 +7,25 @@ from .population import Description, Scales
 
 MOST_MODES = 6
 FEWEST = 3  # Outlines. Fewer make no mode.
+PROMINENT = 1.5  # The least ratio of both peaks to the valley between them.
 SURE = 0.975  # The share of the draws in which a valley must lie below the peaks on both of its sides.
 
 
 def valleys(described: Description, outlines: int) -> Ints:
     """Return the nodes of diameter at which one mode gives way to the next."""
-    from scipy.signal import find_peaks
-
     shares = described.shares["number"]
     usual = np.median(shares, axis=0)
-    # In the logarithm, a few coarse drops stand out as clearly as many fine ones.
-    lows, sides = find_peaks(-np.log(usual + 0.1 / outlines), prominence=np.log(1.5))
-    peaks = np.minimum(shares[:, sides["left_bases"]], shares[:, sides["right_bases"]])
-    lows = lows[np.mean(shares[:, lows] < peaks, axis=0) > SURE]
+    height = usual + 0.1 / outlines  # Far below one outline, a dip is only the prior's.
+
+    def is_valley(low: int) -> bool:
+        deeper = np.flatnonzero(height < height[low])
+        first, last = deeper[deeper < low].max(initial=0), deeper[deeper > low].min(initial=len(height))
+        peaks = [first + height[first:low].argmax(), low + height[low:last].argmax()]
+        is_sure = np.mean(shares[:, low] < shares[:, peaks].min(axis=1)) > SURE
+        return bool(is_sure and height[peaks].min() >= PROMINENT * height[low])
+
+    turns = 1 + np.flatnonzero((height[1:-1] < height[:-2]) & (height[1:-1] <= height[2:]))
+    lows = turns[[is_valley(low) for low in turns.tolist()]]
     while len(lows) and (counts := outlines * np.add.reduceat(usual, np.r_[0, lows])).min() < FEWEST:
         lows = np.delete(lows, max(int(counts.argmin()) - 1, 0))
     return np.asarray(lows[: MOST_MODES - 1])

@@ -107,6 +107,10 @@ class Hints(NamedTuple):
         length = moments(outlines.major, 0.01 * outlines.major.min())
         return cls(log_size, length, moments(outlines.ratio, 0.01), counts.sum(axis=1))
 
+    def usual_aspect(self, pose: Pose) -> float:
+        """A spheroid that points every way shows about two thirds of its elongation."""
+        return float(self.ratio[0] ** (1 if pose.concentration > 3 else 1.4))
+
 
 def terms(
     bins: Bins,
@@ -123,9 +127,7 @@ def terms(
     middles, widths = shapes.aspect[0], np.diff(shapes.aspect_edges[0])
     shape = len(bins.log_size), len(middles)
     low, high = shapes.aspect_edges[0, [0, -1]]
-    # A spheroid that points every way shows about two thirds of its elongation.
-    usual = hints.ratio[0] ** (1 if pose.concentration > 3 else 1.4)
-    usual = np.clip(usual, low + 0.05 * (high - low), high - 0.05 * (high - low))
+    usual = np.clip(hints.usual_aspect(pose), low + 0.05 * (high - low), high - 0.05 * (high - low))
     scatter = min(hints.ratio[1], (high - low) / 5) + 1e-9
     x = (bins.log_size[:, None] - hints.log_size[0]) / hints.log_size[1]
     y = (middles - usual) / scatter
