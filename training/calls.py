@@ -39,9 +39,7 @@ class Listener(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.stem = nn.Sequential(
-            Convolution(2 + len(listener.TIES), 32, (4, 6), CELL), Convolution(32, 32)
-        )
+        self.stem = nn.Sequential(Convolution(2 + len(listener.TIES), 32, (4, 6), CELL), Convolution(32, 32))
         self.middle = nn.Sequential(Convolution(32, 48, stride=2), Convolution(48, 48))
         self.down = Convolution(48, 64, stride=2)
         self.deep = nn.ModuleList(Convolution(64, 64, dilation=gaps) for gaps in ((1, 1), (3, 2)))
@@ -63,7 +61,9 @@ class Listener(nn.Module):
         deep = self.up[0](deep + self.scatter(residual(self.slow, self.gather(deep))))
         middle = self.up[1](middle + functional.interpolate(self.narrow[0](deep), scale_factor=2.0))
         context = functional.interpolate(self.narrow[1](middle), scale_factor=2.0)
-        loudest = torch.cat([functional.max_pool2d(one, (1, COLUMNS // CELL[1])) for one in (fine, context)], 1)
+        loudest = torch.cat(
+            [functional.max_pool2d(one, (1, COLUMNS // CELL[1])) for one in (fine, context)], 1
+        )
         fine = self.up[2](fine + context + self.spread(residual(self.quick, self.pooled(loudest))))
         logits = self.head(fine).float().unflatten(1, (2, *CELL)).permute(1, 0, 4, 2, 5, 3)
         return logits.flatten(4).flatten(2, 3).unbind()

@@ -245,7 +245,7 @@ def duets(effort):
             [ridges.events(ridges.Recording(sound)).data.sizes["event"] for sound in (duet, echoed)]
         )
     in_duets, with_echoes = np.transpose(counts)
-    yield Figure("duets that are two events, %", percent(in_duets == 2), 80)
+    yield Figure("duets that are two events, %", percent(in_duets == 2), 90 if effort.full else 80)
     yield Figure("calls with an echo that are one event, %", percent(with_echoes == 1), 80)
 
 

@@ -72,4 +72,4 @@ def weigh_calls(planes: Floats) -> Evidence:
     frames = planes.shape[1]
     padded = np.pad(planes, [(0, 0), (0, -frames % STRIDE), (0, 0)], "symmetric")
     every = run_network(__package__, "network.onnx", padded[None])
-    return Evidence(*(logits[0, :frames].repeat(COLUMNS // logits.shape[2], axis=1) for logits in every))
+    return Evidence(*(logits[0, :frames] for logits in every))

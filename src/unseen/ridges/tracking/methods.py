@@ -57,13 +57,8 @@ def track(
     Result
         Its data hold `frequency`, `amplitude` and `presence`, over `mode` and `time`.
     """
-    settings = {
-        "count": count,
-        "band": band,
-        "interference": interference and (interference.source.name or "given"),
-        "window": window,
-        "slew": slew,
-    }
+    settings = {name: value for name, value in locals().items() if name != "recording"}
+    settings["interference"] = interference and (interference.source.name or "given")
     limits = checked(recording).in_cycles(band)
     check_whole("count", count, 1, MOST_RIDGES)
     check_positive(slew=slew)
