@@ -24,6 +24,7 @@ def _session(package: str, weights: str) -> Any:
     onnxruntime.disable_telemetry_events()  # Windows' own tracing does not read that variable.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    options.enable_cpu_mem_arena = False  # It would keep the memory of every shape that it has seen.
+    # Patterns would keep a block for every shape. The arena stays on: without it, the heap fragments.
+    options.enable_mem_pattern = False
     content = files(package).joinpath(weights).read_bytes()
     return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
