@@ -114,3 +114,14 @@ def test_a_brief_pause_in_a_clear_ridge_has_no_frequency(rng):
     data = ridges.track(ridges.Recording(sound, 1000), window=0.024).data
     assert data.frequency.sel(time=np.arange(1.1, 12), method="nearest").isnull().all()
     assert data.frequency.sel(time=np.arange(0.3, 12), method="nearest").notnull().all()
+
+
+@pytest.mark.parametrize("seed", [34, 46])
+def test_a_quick_faint_ridge_is_not_lost_beside_calm_ones(seed):
+    rng, time = np.random.default_rng(seed), np.arange(20_000) / 1000
+    swings = np.sin(rng.uniform(0.3, 1, (3, 1)) * time + rng.uniform(0, 7, (3, 1)))
+    true = np.array([[80], [200], [330]]) + 25 * swings
+    sound = np.cos(2 * np.pi * true.cumsum(axis=1) / 1000).sum(axis=0) + rng.normal(0, 3, len(time))
+    data = ridges.track(ridges.Recording(sound, 1000), count=3).data
+    for found, ridge in zip(data.frequency.values, true, strict=True):
+        assert np.mean(abs(np.interp(time, data.time, found) - ridge) < 2) > 0.95

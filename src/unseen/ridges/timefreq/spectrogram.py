@@ -99,9 +99,9 @@ def _are_silent(samples: Samples, centres: range, reach: int) -> Mask:
 
 
 def excerpts(frames: slice, count: int, size: int) -> list[slice]:
-    """Return some runs of `size` frames from all along a span, or else the whole of a short one."""
+    """Return some runs of `size` frames from all along a span, or all of a short one, in such runs."""
     if frames.stop - frames.start <= count * size:
-        return [frames]
+        return spans(frames.stop, size, frames.start)
     middles = frames.start + (np.arange(count) + 0.5) / count * (frames.stop - frames.start)
     return [slice(start, start + size) for start in (middles - size / 2).astype(int).tolist()]
 

@@ -1,6 +1,6 @@
 """What `track` learns from the chain's evidence: window, step, strength and rate of switching."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -79,15 +79,15 @@ def each_alone(seen: RidgeEvidence, snr: Floats, model: Model, count: int) -> It
 
 
 def _step_of_all(seen: RidgeEvidence, count: int) -> tuple[float, float, list[Floats]]:
-    """Return the best step and its score, and the excerpts with each ridge alone."""
-    excerpts = seen.excerpt_snr
-    if count > 1:  # With all of them there, the calmest would set the step.
-        model = Model(_best_step(seen, excerpts)[0])
-        excerpts = [alone for snr in excerpts for alone in each_alone(seen, snr, model, count)]
-    return *_best_step(seen, excerpts), excerpts
+    """Return the quickest ridge's step, a score in which the faint count most, and each ridge's excerpts."""
+    model = Model(_best_step(seen, seen.excerpt_snr)[0] if count > 1 else 0)
+    ridges = list(zip(*(each_alone(seen, snr, model, count) for snr in seen.excerpt_snr), strict=True))
+    steps, scores = np.transpose([_best_step(seen, excerpts) for excerpts in ridges]).clip(0)
+    step = steps[scores >= scores.max() / 4].max()  # Any fainter may be noise, which has no step.
+    return float(step), float(np.sqrt(scores).mean() ** 2), [snr for excerpts in ridges for snr in excerpts]
 
 
-def _best_step(seen: RidgeEvidence, excerpts: list[Floats]) -> tuple[float, float]:
+def _best_step(seen: RidgeEvidence, excerpts: Sequence[Floats]) -> tuple[float, float]:
     """Return the step with which an unbroken ridge best beats a fresh draw in each frame, and by how much."""
     fastest = (seen.slew or np.inf) * seen.spectrogram.hop * seen.spectrogram.bins
     steps = np.unique(np.minimum(STEPS, fastest / 3))  # A ridge seldom moves faster than three steps.
