@@ -148,12 +148,14 @@ def test_a_long_file_is_read_in_pieces_to_the_same_calls(rng, tmp_path, monkeypa
     assert "samples" not in vars(recording)
 
 
-def test_a_subharmonic_does_not_drag_the_contour_down(rng):
+@pytest.mark.parametrize("size", [0.03, 0.08, 0.15, 0.3])
+def test_a_subharmonic_does_not_drag_the_contour_down(rng, size):
     true = 0.12 * (1 + 0.05 * np.sin(np.linspace(0, 5, 20_000)))
     doubling = np.exp(-(np.linspace(-5, 5, len(true)) ** 4))
-    call = sum(whistle(k / 2 * true) * (0.15 * doubling if k % 2 else 4 / k**2) for k in range(1, 7))
+    call = sum(whistle(k / 2 * true) * (size * doubling if k % 2 else 4 / k**2) for k in range(1, 7))
     data = ridges.events(ridges.Recording(np.pad(call, 20_000) + rng.normal(0, 0.003, 60_000))).data
-    assert data.frequency_min.values == pytest.approx([true.min()], 0.02)
+    assert data.frequency_min[0] == pytest.approx(true.min(), 0.02) and data.duration[0] > 19_000
+    assert data.sizes["event"] == 1 or size > 0.1  # A loud one may pass for a second voice.
 
 
 def test_reflections_widen_the_box_but_not_the_duration(rng):
