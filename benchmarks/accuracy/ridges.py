@@ -246,7 +246,9 @@ def duets(effort):
         )
     in_duets, with_echoes = np.transpose(counts)
     yield Figure("duets that are two events, %", percent(in_duets == 2), 90 if effort.full else 80)
-    yield Figure("calls with an echo that are one event, %", percent(with_echoes == 1), 80)
+    yield Figure(
+        "calls with an echo that are one event, %", percent(with_echoes == 1), 90 if effort.full else 80
+    )
 
 
 def changing_noise(effort):

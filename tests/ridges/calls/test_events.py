@@ -169,3 +169,11 @@ def test_reflections_widen_the_box_but_not_the_duration(rng):
         [1500] * 3, abs=150
     )
     assert 1800 < (in_a_room.stop - in_a_room.start).item() < 2250
+
+
+@pytest.mark.parametrize(("size", "count"), [(0.08, 1), (0.5, 2)])
+def test_a_faint_copy_is_an_echo_and_a_loud_one_a_call(rng, size, count):
+    call, sound = whistle(np.linspace(0.08, 0.11, 4000)), rng.normal(0, 0.003, 40_000)
+    sound[10_000:14_000] += call
+    sound[17_800:21_800] += size * call
+    assert ridges.events(ridges.Recording(sound)).data.sizes["event"] == count

@@ -20,6 +20,7 @@ RUNGS, RUNG = 6, 4  # The ladder of windows, each this many times longer than th
 FEWEST_FRAMES = 32
 COLUMNS_HEARD = (6, 40)  # Lower calls are better seen under the next window, and higher under the last.
 DIP = 2  # Frames. A pause so brief is a dip within a call. Without it, a finch's F1 falls from 0.97 to 0.90.
+ECHO = 0.01  # Of a call's power. The network misses one such copy in six, once there is a gap before it.
 SURE = 0.8  # The mean chance over its frames at which a region is a call. It gives drawn calls the best F1.
 
 
@@ -131,11 +132,13 @@ def _joined(calls: list[Call], gap: float) -> list[Call]:
 
 
 def _without_reflections(calls: list[Call]) -> list[Call]:
-    """Drop what is fainter than a call and lies mostly in its early reflections. The next call ends those."""
+    """Drop a fainter call within the last one's early reflections, or a far fainter copy just after it."""
     kept = calls[:1]
     for call in calls[1:]:
         if (last := kept[-1]).comes_before(call):
-            if call.power < last.power and (call.start + call.stop) / 2 < last.stop + last.ringing:
+            lag, length = (call.start + call.stop) / 2 - last.stop, call.stop - call.start
+            is_copy = call.power < ECHO * last.power and 0.75 < length / (last.stop - last.start) < 1.25
+            if call.power < last.power and lag < (2 * length if is_copy else last.ringing):
                 continue
             kept[-1] = last._replace(ringing=min(last.ringing, call.start - last.stop))
         kept.append(call)

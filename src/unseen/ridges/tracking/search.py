@@ -36,12 +36,6 @@ class Heard(NamedTuple):
     noise: Floats
 
 
-class Survey(NamedTuple):
-    chance: float  # Of a pitch, with loud frames counting most.
-    pitch: Floats  # In each frame.
-    amplitude: Floats  # Of its harmonics.
-
-
 @dataclass(frozen=True)
 class PitchSearch:
     """The candidates in a band, as they are seen through one window. All is in the recording's samples."""
@@ -80,8 +74,11 @@ class PitchSearch:
         in_band = (self.tried * margin > self.band[0]) & (self.tried / margin < self.band[1])
         return Heard(chances[:, :-2] * in_band, chances[:, -1], doubt, powers[1], noise * network.WINDOWS[-1])
 
-    def survey(self, moments: Ints) -> Survey:
-        """Listen around some samples, or to the whole of a short recording."""
+    def survey(self, moments: Ints) -> tuple[float, Floats, Floats]:
+        """Listen around some samples, or to the whole of a short recording.
+
+        Return the chance of a pitch, with loud frames counting most; then each frame's pitch and amplitude.
+        """
         view, every, factor = self.spectrograms[1], range(len(self.spectrograms[1])), self.base.factor
         starts = np.clip(moments // (view.hop * factor) - EXCERPT // 2, 0, len(every) - EXCERPT)
         for frames in [every] if len(every) <= FRAMES else [every[start:][:EXCERPT] for start in starts]:
@@ -91,7 +88,7 @@ class PitchSearch:
         harmonics = read_harmonics(power, noise, view.bins * factor * pitch, view.ridge_width, 0 * doubt)
         amplitude = self.base.scale * ((chance > 0.5) * np.sqrt(harmonics.power) + 1e-30)
         overall = np.average(chance, weights=np.sqrt(power.sum(axis=1)) + 1e-30)
-        return Survey(float(overall), pitch, amplitude)
+        return float(overall), pitch, amplitude
 
     def follow(self, slew: float | None = None) -> Floats:
         """Return rows of time, pitch, its two ends, amplitude, presence, and the chance of several voices."""
@@ -150,13 +147,13 @@ def best_search(base: Baseband, band: Band) -> PitchSearch:
         # No window can find more than the whole sound, so the shorter ones are seldom needed.
         whole, surveys = base.scale * base.samples.std() / np.sqrt(2), []
         for search in reversed(ladder(top / 8, foot, 4)):
-            surveys.append(search.survey(moments))
-            if surveys[-1].amplitude.mean() >= LOUD * whole:
+            _, pitch, amplitude = search.survey(moments)
+            surveys.append((amplitude.mean(), pitch, amplitude))
+            if amplitude.mean() >= LOUD * whole:
                 break
-        loudest = max(survey.amplitude.mean() for survey in surveys)
-        _, pitch, amplitude = next(one for one in surveys if one.amplitude.mean() >= LOUD * loudest)
+        loudest = max(level for level, *_ in surveys)
+        _, pitch, amplitude = next(survey for survey in surveys if survey[0] >= LOUD * loudest)
         low, top = np.quantile(pitch, [0.1, 0.5], weights=amplitude, method="inverted_cdf")
         foot = max(min(top / BELOW, low / 1.5), foot, lowest / longest)
-    return shortest_good(
-        ladder(foot, top, 2), lambda one: one.survey(moments).chance, clear=CLEAR, most=1, nearly=NEARLY
-    )
+    searches = ladder(foot, top, 2)
+    return shortest_good(searches, lambda one: one.survey(moments)[0], clear=CLEAR, most=1, nearly=NEARLY)
