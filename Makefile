@@ -30,7 +30,8 @@ weights: $(VENV)/.training
 	mkdir -p build
 	$(VENV)/bin/python -m training.particles build/particles.pt
 	cp build/particles.onnx src/unseen/particles/imaging/network.onnx
-	$(VENV)/bin/python -m training.confidence
+	$(VENV)/bin/python -m training.regions build/regions.pt
+	cp build/regions.onnx src/unseen/particles/imaging/judge.onnx
 	$(VENV)/bin/python -m training.pitch build/pitch.pt
 	cp build/pitch.onnx src/unseen/ridges/tracking/network.onnx
 	$(VENV)/bin/python -m training.calls build/calls.pt

@@ -206,3 +206,9 @@ def test_a_batch_prints_each_inputs_warnings(command, tmp_path):
     for status in ("done", "skipped"):
         lines = command("particles", "measure", tmp_path / "*.png", "--out", tmp_path / "out")[1].splitlines()
         assert lines[1].endswith(status) and lines[2].endswith(f"{status}, with warnings: no-particles")
+
+
+def test_outlines_are_named_for_one_input_only(tmp_path):
+    analysis = batch.Analysis(unseen.particles.read, unseen.particles.describe, {"exclude": [(0, 1)]})
+    with pytest.raises(InputError, match="one input"):
+        batch.run(analysis, [tmp_path / "a.png", tmp_path / "b.png"], tmp_path / "out")

@@ -5,10 +5,8 @@ python -m training.particles CHECKPOINT
 The weights are written beside the checkpoint. They ship as src/unseen/particles/imaging/network.onnx.
 """
 
-import sys
 from functools import lru_cache
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -17,11 +15,10 @@ from torch.nn import functional
 
 from unseen.particles.imaging.network import as_planes, depth_of
 
-from .fitting import Convolution, train, write_onnx
+from .fitting import Convolution, in_bfloat16, train_from_command_line
 from .rendering import draw
 
-STEPS = 20_000
-PLAIN_STEPS = 3000  # Then come these, more gently, with every fourth drawing a plain one.
+STEPS = 42_000
 BATCH = 6
 SIDE = 128  # Cut from a drawing of 160.
 POOL = 3000  # The latest drawings, from which batches are taken. Each step adds one.
@@ -29,7 +26,7 @@ FIRST_SEED = 10**6  # Lower seeds are held out, for the tests and the benchmarks
 
 
 class UNet(nn.Module):
-    def __init__(self, widths=(32, 48, 80, 128)):
+    def __init__(self, widths=(32, 64, 96, 128)):
         super().__init__()
         first, *_, last = widths
         self.stem = nn.Sequential(Convolution(3, 16, (4, 4), 2), Convolution(16, first))
@@ -55,9 +52,9 @@ class UNet(nn.Module):
 
 
 @lru_cache(POOL + 401)
-def example(number, plain):
+def example(number):
     """Return a drawing's three planes, then the depth and the weight of each pixel."""
-    pixels, labels = draw(FIRST_SEED + number, plain=plain)
+    pixels, labels, *_ = draw(FIRST_SEED + number)
     depth, radius = depth_of(labels)
     depth *= radius[labels] > 1  # What is only two pixels wide belongs to a finer magnification.
     # Small particles and the lines between neighbours hold few pixels, but decide the count.
@@ -65,27 +62,25 @@ def example(number, plain):
     return np.array([*as_planes(pixels), depth, weight], np.float16)
 
 
-def batch(step, first=0):
-    step += first
+def batch(step):
     rng = np.random.default_rng(step)
     examples = []
-    for number in rng.integers(max(step - POOL, first), step + (400 if first else 100), BATCH):
+    for number in rng.integers(max(step - POOL, 0), step + 200, BATCH):
         top, left = rng.integers(0, 160 - SIDE + 1, 2)
-        planes = example(number, bool(first) and number % 4 == 0)[
-            :, top : top + SIDE, left : left + SIDE
-        ].astype(np.float32)
+        planes = example(number)[:, top : top + SIDE, left : left + SIDE].astype(np.float32)
         planes = np.rot90(planes[:, :: rng.choice([1, -1])], rng.integers(4), (1, 2))
         # In a larger picture, other things set the contrast and the middle grey.
         planes[:3] *= np.exp(rng.normal(-0.15, 0.4))
         planes[0] += rng.normal(0, 0.35)
         planes[1:3] *= rng.choice([1, -1], (2, 1, 1), p=[0.75, 0.25])
         examples.append(planes)
-    return torch.from_numpy(np.array(examples))
+    stack = torch.from_numpy(np.array(examples))
+    return stack[:, :3].contiguous(memory_format=torch.channels_last), stack[:, 3], stack[:, 4]
 
 
-def loss_of(network, examples):
-    depth, weight = examples[:, 3], examples[:, 4]
-    logits = network(examples[:, :3].contiguous(memory_format=torch.channels_last)).contiguous()
+def loss_of(network, planes, depth, weight):
+    with in_bfloat16():
+        logits = network(planes).float().contiguous()
     error = (logits[:, 1].detach().sigmoid() - depth).abs()
     targets = torch.stack([(depth > 0).float(), depth, error], 1)
     weights = weight[:, None] * torch.tensor([1, 4, 1.0])[:, None, None]
@@ -93,13 +88,4 @@ def loss_of(network, examples):
 
 
 if __name__ == "__main__":
-    torch.manual_seed(0)
-    network = UNet().to(memory_format=torch.channels_last)
-    checkpoint = Path(sys.argv[1])
-
-    def export():
-        write_onnx(network, torch.zeros(1, 3, SIDE, SIDE), checkpoint.with_suffix(".onnx"))
-
-    train(network, lambda step: loss_of(network, batch(step)), STEPS, checkpoint, export)
-    second = checkpoint.with_suffix(".plain.pt")
-    train(network, lambda step: loss_of(network, batch(step, STEPS)), PLAIN_STEPS, second, export, pace=0.2)
+    train_from_command_line(UNet, loss_of, batch, STEPS)

@@ -5,6 +5,7 @@ import numpy as np
 import peers
 from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial import KDTree
 from skimage import measure, morphology, segmentation
 
 from training.rendering import draw
@@ -67,8 +68,8 @@ def against_labels(effort, pairs, least_f1, most_error):
     yield Figure("median error of d32, %", error, high=most_error, peer=others[1])
 
 
-def labelled(folder):
-    for path in sorted((folder / "images").iterdir()):
+def labelled(folder, pattern="*"):
+    for path in sorted((folder / "images").glob(pattern)):
         yield iio.imread(path), iio.imread(folder / "segmaps" / f"{path.stem}.png")
 
 
@@ -78,7 +79,7 @@ def drawings(effort):
         seed: np.exp(np.random.default_rng(seed).uniform(np.log(4), np.log(36)))
         for seed in effort.seeds(50, 200)
     }
-    pairs = (draw(seed, 320, radius) for seed, radius in radii.items())
+    pairs = (draw(seed, 320, radius)[:2] for seed, radius in radii.items())
     yield from against_labels(effort, [pair for pair in pairs if len(circles_of(pair[1])) > 4], 0.65, 6)
 
 
@@ -147,6 +148,48 @@ def nothing_there(effort):
     yield Figure("pictures with a particle, %", percent(np.array(counts) > 0), high=10)
 
 
+def distractions(effort):
+    """Discs among faint smudges, or bright ones among dark pores."""
+    rng, wrong = effort.rng(), []
+    for _ in effort.seeds(3, 15):
+        discs = [np.pad(morphology.disk(radius), 40 - radius) for radius in rng.integers(8, 22, 16)]
+        labels = measure.label(np.block([discs[row::4] for row in range(4)]))
+        count = rng.integers(2, 12)
+        real, other = (
+            ndimage.gaussian_filter(1.0 * (labels > 0) * (labels <= count), 1),
+            1.0 * (labels > count),
+        )
+        smudged = 200 - 160 * real - rng.uniform(10, 35) * ndimage.gaussian_filter(other, rng.uniform(5, 9))
+        porous = 90 + 130 * real - rng.uniform(30, 70) * ndimage.gaussian_filter(other, 1)
+        wrong.append([len(measured(rng.normal(one, 2))) != count for one in (smudged, porous)])
+    for name, share in zip(("smudges", "pores"), np.mean(wrong, axis=0), strict=True):
+        yield Figure(f"wrong counts among {name}, %", 100 * share, high=35)
+
+
+@seen
+def drops(effort):
+    """Bright-field drops that touch, so that their centres are a diameter apart."""
+    for size in (55, 100, 150):
+        found = measured(iio.imread(public(f"particles/drops/{size}um.png")))
+        distance, nearest = KDTree(found[:, :2]).query(found[:, :2], [2])
+        ratio = np.median((found[:, 2] + found[nearest[:, 0], 2]) / 2 / distance[:, 0])
+        yield Figure(f"{size} µm: diameter over that distance", ratio, 0.97, 1.03)
+
+
+@seen
+def powder(effort):
+    """Two micrographs of metal powder, with satellites and sintered clumps."""
+    yield from against_labels(effort, labelled(public("particles/powder"), "Sc[13]*"), 0.8, 4)
+
+
+@seen
+def rods(effort):
+    """18 gold rods with diffraction bands, on a lacy film; model-labelled."""
+    found = particles.measure(iio.imread(public("particles/images/gold_rods.jpg")))
+    yield Figure("found", len(found), 16, 20)
+    yield Figure("mean minor / major, of 0.28", np.mean(found.ratio), 0.25, 0.32)
+
+
 @seen
 def micrographs(effort):
     """48 published electron micrographs."""
@@ -156,7 +199,7 @@ def micrographs(effort):
 @seen
 def gravel(effort):
     """Four photographs of a river bar."""
-    yield from against_labels(effort, labelled(public("particles/gravel")), 0.35, 12)
+    yield from against_labels(effort, labelled(public("particles/gravel")), 0.45, 12)
 
 
 @seen
@@ -165,4 +208,5 @@ def soybeans(effort):
     yield Figure("found", len(particles.read(public("particles/images/soybean_touch.jpg"))), 30, 30)
 
 
-CASES = [micrographs, gravel, soybeans, drawings, plain_pictures, backlit_bubbles, film, nothing_there]
+CASES = [micrographs, powder, rods, drops, gravel, soybeans]
+CASES += [drawings, plain_pictures, backlit_bubbles, film, distractions, nothing_there]

@@ -147,6 +147,8 @@ def run(
     out = Path(out).absolute()
     if not paths:
         raise InputError("There are no inputs.")
+    if len(paths) > 1 and any(analysis.reading.get(name) is not None for name in ("include", "exclude")):
+        raise InputError("include and exclude name the outlines of one input. Give that one alone.")
     check_free([out / name for name in MARKS if not _is_ours(out / name)], overwrite, inputs=paths)
     names = folder_names(paths)
     by_folder = defaultdict(list)  # One job's input may lie in another's folder.

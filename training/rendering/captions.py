@@ -35,8 +35,10 @@ def annotated(chance: Chance, pixels: Samples) -> tuple[Samples, Mask]:
     for _ in range(chance.integers(1, 3)):
         shade = int(chance.choice([chance.integers(0, 30), chance.integers(235, 256)]))
         ink, paper = (shade,) * 3, (255 - shade,) * 3
+        if chance.happens(0.08):
+            ink = tuple(255 * int(bit) for bit in chance.permutation([1, 0, chance.integers(2)]))
         kind = chance.one_of(letter=3, scale=4, data=2, wall=1)
-        size = chance.scale(5, 22) if kind == "data" else chance.scale(7, 70)
+        size = chance.scale(4, 24) if kind == "data" else chance.scale(5, 60)
         x, y = chance.uniform(-0.05, 0.85, 2) * side
         font = _font(chance, size)
         if kind == "wall":
@@ -55,6 +57,7 @@ def annotated(chance: Chance, pixels: Samples) -> tuple[Samples, Mask]:
             top = chance.uniform(0.6, 0.95) * side
             pen.rectangle((0, top, side, side), paper)
             cover.rectangle((0, top, side, side), 1)
+            pen.rectangle((x, top + 2, x + 8 * size, top + 2 + size * chance.scale(0.05, 0.4)), ink)
             for line in np.arange(top + 2, side, 1.3 * size):
                 pen.text((-x / 2, line), "   ".join(chance.choice(READINGS, 8)), ink, font)
         else:
@@ -70,9 +73,9 @@ def annotated(chance: Chance, pixels: Samples) -> tuple[Samples, Mask]:
             pen.text((x, y), text, ink, font)
             if kind == "scale":
                 top = bottom + 0.2 * size if chance.happens(0.7) else top - 0.5 * size
-                overhang = (right - left) * chance.uniform(-0.2, 0.4)
+                overhang = (right - left) * (chance.scale(0.3, 3) - 0.5)
                 pen.rectangle(
-                    (left - overhang, top, right + overhang, top + size * chance.uniform(0.05, 0.3)), ink
+                    (left - overhang, top, right + overhang, top + size * chance.scale(0.05, 0.4)), ink
                 )
     return np.asarray(picture), np.asarray(hidden)
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 from scipy import ndimage
+from scipy.special import ndtr
 
 from unseen.core.types import Floats, Ints
 
 from ..chance import Chance
-from .scenes import Scene
+from .scenes import Scene, strewn
 from .surfaces import PROFILE_POINTS, Surfaces, rasterise
 
 INWARD = np.linspace(0, 1, PROFILE_POINTS)
@@ -35,11 +36,14 @@ def transmission(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     # A crystal's faults and bends show as bands within it.
     bands = _each_its_own(chance, chance.texture(side, 1.5, 2 + 2 * radius), surfaces.owner)
     depth = surfaces.absorbed * np.exp(chance.scale(0.02, 0.5) * bands)
-    depth += (
-        chance.scale(0.005, 0.12)
-        * chance.texture(side, 1.5, 3 + radius / 2)
-        * min(density.mean() if count else 1, 1)
-    )
+    if chance.happens(0.8 if np.any(abs(scene.spine) > scene.radius) else 0.4):
+        depth *= np.exp(chance.scale(0.2, 1.3) * _bend_contours(chance, scene, surfaces.owner))
+    usual = min(density.mean() if count else 1, 1)
+    if chance.happens(0.25) and count:  # Holes in the film, or in a lace of residue.
+        film = 1 - _blots(chance, side, radius * chance.scale(0.4, 4), chance.scale(0.03, 0.9), 0.05)
+        grain = chance.scale(0.02, 0.5) * chance.texture(side, 1.5, 2 + radius / 3)
+        depth += usual * chance.scale(0.05, 0.4) * film * (1 + grain)
+    depth += chance.scale(0.005, 0.12) * chance.texture(side, 1.5, 3 + radius / 2) * usual
     if chance.happens(0.3):  # Stains, and the residue in which particles dry.
         depth += chance.scale(0.05, 0.5) * np.tanh(
             2 * chance.field(side, chance.scale(4, 15) * radius) + chance.normal()
@@ -50,17 +54,47 @@ def transmission(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     return (light.max() + 0.05 - light if chance.happens(0.15) else light), surfaces
 
 
-def backlit(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
+def backlit(chance: Chance, scene: Scene, side: int, radius: float, *, is_deep: bool = False) -> Lit:
     """Shadows of bubbles, drops and grains, some out of focus, or plain silhouettes of either sign."""
     count = len(scene.radius)
     opacity = chance.uniform(0.45, 0.99) * np.ones((count, PROFILE_POINTS))
     if chance.happens(0.55):  # Light passes through the middle of a bubble.
         spot = chance.uniform(0.12, 0.93) ** np.exp(chance.normal(0, 0.1, (count, 1)))
         opacity *= 1 - chance.uniform(0.5, 1.2) * np.exp(-(((1 - INWARD) / spot) ** chance.scale(3, 40)))
-    defocus = 0.3 + chance.happens(0.4) * radius * chance.scale(0.03, 0.3) * chance.random(count) ** 3
+    defocus = 0.3 + chance.happens(0.5) * radius * chance.scale(0.05, 0.35) * chance.random(count) ** 3
+    if is_deep:
+        defocus = 0.3 + scene.radius * chance.uniform(0, 0.45, count) * (chance.random(count) < 0.4)
     surfaces = _shadows(scene, side, -np.log1p(-opacity), defocus)
     light = np.exp(-surfaces.absorbed + chance.scale(0.002, 0.04) * chance.texture(side, 2, 60))
-    return (1.1 - np.minimum(light, 1.1) if chance.happens(0.2) else light), surfaces
+    light *= _dirt(chance, side, radius, opacity[:, 0].max(initial=0))
+    return (light.max() + 0.1 - light if chance.happens(0.25) else light), surfaces
+
+
+def drops(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
+    """Clear drops or bubbles in a bright field. Refraction darkens a rim, which lies within the outline."""
+    count = len(scene.radius)
+    width = np.maximum(
+        chance.scale(0.025, 0.24) * chance.lognormal(0, 0.1, (count, 1)), 0.8 / scene.radius[:, None]
+    )
+    rim = chance.uniform(0.4, 0.99) * np.exp(-((INWARD / width) ** chance.scale(1, 8)))
+    fringe = chance.happens(0.3) * chance.uniform(0, 0.5) * np.exp(-((INWARD / width - 1.8) ** 2) * 2)
+    middle = chance.scale(0.85, 2) * chance.lognormal(0, chance.scale(0.005, 0.1), (count, 1))
+    passed = middle ** (INWARD ** chance.scale(0.02, 0.6)) * (1 - rim) * (1 + fringe)
+    defocus = 0.3 + radius * chance.scale(0.003, 0.05) * chance.lognormal(0, 0.15, count)
+    surfaces = _shadows(scene, side, -np.log(passed), defocus)
+    # They may hold cells, beads or a sediment.
+    contents = _each_its_own(chance, chance.texture(side, 1.2, 1.5 + radius / 6), surfaces.owner)
+    amount = np.r_[0, chance.scale(0.003, 0.15) * chance.exponential(size=count)][surfaces.owner]
+    light = np.exp(-surfaces.absorbed - amount * contents * (3 * surfaces.inward).clip(0, 1))
+    if chance.happens(0.7):
+        # The equator is seldom in focus. Then the rim's shadow fades outward, and falls on neighbours too.
+        reach = max(radius * chance.scale(0.03, 0.22), 0.4)
+        own = np.where(surfaces.owner > 0, ndtr(surfaces.inset / reach), 0)
+        shadow = (_blurred(1.0 * (surfaces.owner > 0), reach) - own).clip(0)
+        light *= (1 - rim.max(initial=0)) ** (2 * chance.uniform(0.5, 1) * shadow)
+    if chance.happens(0.25):
+        light += chance.uniform(0.1, 0.8) * (light - _blurred(light, chance.scale(1.5, 2 + radius / 5)))
+    return light * _dirt(chance, side, radius, rim.max(initial=0)), surfaces
 
 
 def silhouettes(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
@@ -75,14 +109,14 @@ def silhouettes(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
         wall = max(chance.scale(0.04, 0.3), 0.8 / radius)
         opacity *= 1 - chance.uniform(0.9, 1.1) ** chance.happens(0.5) * np.clip((INWARD - wall) * 30, 0, 1)
     surfaces = _shadows(scene, side, -np.log1p(-opacity), np.full(count, 0.3))
-    light = np.exp(-surfaces.absorbed)
+    light = np.exp(-surfaces.absorbed) * _dirt(chance, side, radius, opacity[:, 0].max(initial=0))
     if chance.happens(0.2):  # A window's rim hides all beyond it.
         row, column = np.mgrid[:side, :side] / side - chance.uniform(0.4, 0.6, (2, 1, 1))
         is_seen = np.hypot(row / chance.uniform(0.4, 0.65), column / chance.uniform(0.4, 0.65)) < 1
         return light * np.where(is_seen, 1, chance.scale(0.01, 0.2)), surfaces._replace(
             owner=surfaces.owner * is_seen
         )
-    return (1.1 - np.minimum(light, 1.1) if chance.happens(0.2) else light), surfaces
+    return (light.max() + 0.1 - light if chance.happens(0.25) else light), surfaces
 
 
 def scanning(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
@@ -92,6 +126,11 @@ def scanning(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     rough_ground = (
         chance.scale(0.02, 1) * chance.happens(0.4) * (1 + radius / 10) * _rough_ground(chance, side, radius)
     )
+    if chance.happens(0.2):  # A broken ground of low flakes, which are dimmer than what lies on them.
+        flakes = _solids(
+            chance, strewn(chance, side, radius * chance.scale(0.8, 4), chance.uniform(1, 3)), side
+        )
+        rough_ground = rough_ground + chance.scale(0.03, 0.4) * flakes.height
     skin = chance.scale(0.004, 0.09) * radius * chance.texture(side, 1.5, 2 + radius / 2)
     down, across = np.gradient(_blurred(np.where(is_particle, surfaces.height + skin, rough_ground), 0.6))
     steepness = np.sqrt(1 + down**2 + across**2)
@@ -103,6 +142,13 @@ def scanning(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     ground = chance.scale(0.05, 0.75) if chance.happens(0.7) else chance.uniform(0.7, 1.05 + rim / 3)
     albedo = np.exp(chance.scale(0.02, 0.25) * chance.normal(size=len(scene.radius)))
     albedo *= np.exp(-chance.uniform(0, 0.4) * (scene.altitude.max(initial=0) - scene.altitude) / radius)
+    albedo *= (scene.radius[scene.label - 1] / radius) ** (chance.happens(0.4) * chance.uniform(0, 0.5))
+    if chance.happens(0.15) and is_particle.any():  # The pores of a filter.
+        pores = _blots(chance, side, radius * chance.scale(0.3, 2), chance.scale(0.02, 0.3), 0.05)
+        light *= 1 - chance.uniform(0.3, 0.9) * pores * ~is_particle
+        ground = min(ground, 0.5)
+    if chance.happens(0.15):  # A granular ground.
+        light *= np.exp(chance.scale(0.05, 0.4) * chance.texture(side, 1.5, 2 + radius / 3) * ~is_particle)
     light *= np.r_[ground, albedo].astype(np.float32)[surfaces.owner] * _openness(
         chance, surfaces.height, radius, toward
     )
@@ -159,7 +205,7 @@ def stones(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     return light[..., None] * np.exp(paint + markings + tint), surfaces
 
 
-LOOKS = {look.__name__: look for look in (transmission, backlit, silhouettes, scanning, stones)}
+LOOKS = {look.__name__: look for look in (transmission, backlit, drops, silhouettes, scanning, stones)}
 
 
 def _shadows(scene: Scene, side: int, absorption: Floats, defocus: Floats) -> Surfaces:
@@ -167,6 +213,42 @@ def _shadows(scene: Scene, side: int, absorption: Floats, defocus: Floats) -> Su
     is_long = abs(scene.spine) > scene.radius
     level = scene._replace(altitude=is_long * scene.radius * np.arange(len(is_long)))
     return rasterise(level, side, relief=DOME, bevel=0.0, absorption=absorption, defocus=defocus)
+
+
+def _blots(chance: Chance, side: int, radius: float, cover: float, blur: float) -> Floats:
+    """Return 1 within some strewn shapes, and 0 outside them. `blur` is a share of their radius."""
+    scene = strewn(chance, side, radius, cover)
+    count = len(scene.radius)
+    shadows = _shadows(scene, side, np.full((count, PROFILE_POINTS), 5.0), np.full(count, 0.3))
+    return _blurred(1 - np.exp(-shadows.absorbed), blur * radius)
+
+
+def _dirt(chance: Chance, side: int, radius: float, opacity: float) -> Floats | float:
+    """Return the light that smudges on a lens let through, or that clear spots on a dirty window add."""
+    kind = chance.one_of(none=6, smudges=3, spots=2)
+    if kind == "none":
+        return 1.0
+    blur = chance.scale(0.3, 1) if kind == "smudges" else chance.scale(0.02, 0.3)
+    blots = _blots(chance, side, radius * chance.scale(0.4, 2), chance.scale(0.03, 0.4), blur)
+    return 1 + blots * (
+        -chance.scale(0.03, 0.3) * max(opacity, 0.2)
+        if kind == "smudges"
+        else chance.uniform(0.1, 0.6) * opacity
+    )
+
+
+def _bend_contours(chance: Chance, scene: Scene, owner: Ints) -> Floats:
+    """Return a few sharp bands across each crystal, where its lattice meets the Bragg angle."""
+    count = len(scene.radius) + 1
+    row, column = np.indices(owner.shape)
+    heading = np.exp(1j * (np.angle(np.r_[1, scene.spine]) + chance.normal(0, chance.scale(0.05, 1), count)))
+    spacing = np.r_[1, scene.radius] * chance.scale(0.3, 2)
+    along = ((column + 1j * row - np.r_[0, scene.centre][owner]) / (heading * spacing)[owner]).real
+    bands = np.tanh(chance.scale(0.7, 5) * (chance.curve(2048, 128) - chance.uniform(0, 1)))
+    place = (16 * along + chance.integers(2048, size=count)[owner]).astype(int)
+    return np.asarray(
+        (bands - np.median(bands)).take(place, mode="wrap") * chance.random(count)[owner] * (owner > 0)
+    )
 
 
 def _each_its_own(chance: Chance, texture: Floats, owner: Ints) -> Floats:

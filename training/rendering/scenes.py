@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unseen.core.kernels import kernel
-from unseen.core.types import Floats, Samples
+from unseen.core.types import Floats, Ints, Mask, Samples
 
 from ..chance import Chance
 
@@ -21,28 +21,32 @@ class Scene(NamedTuple):
     spine: Samples  # From the centre to one end of the segment along which it is thickest.
     radius: Floats  # Half its width.
     altitude: Floats  # Above the ground.
+    label: Ints  # From 1. A lump that is fused to another particle has that one's.
 
 
 def draw_scene(chance: Chance, side: int, radius: float, look: str) -> Scene:
     """Return particles whose half-widths are about `radius`, as they occur with some look."""
     odds = {
         "backlit": {"round": 8, "lumpy": 1, "faceted": 0.5, "boxy": 0.5},
+        "drops": {"round": 1},
         "stones": {"round": 1.5, "lumpy": 3, "pebble": 6, "faceted": 1},
     }.get(look, {"round": 4.5, "lumpy": 1.5, "pebble": 1.5, "faceted": 1.5, "boxy": 1.5, "ragged": 0.5})
     kinds = [chance.one_of(**odds) for _ in range(2 if chance.happens(0.25) else 1)]
-    is_rod = look != "stones" and chance.happens(0.35 if look == "silhouettes" else 0.13)
+    is_rod = chance.happens(
+        {"silhouettes": 0.3, "transmission": 0.28, "stones": 0, "drops": 0}.get(look, 0.1)
+    )
     elongation = (
         chance.scale(*((5, 22) if look == "silhouettes" else (2, 14)))
         if is_rod
         else chance.scale(1.01, 2.2)
-        if chance.happens(0.55)
+        if chance.happens(0.1 if look == "drops" else 0.55)
         else 1.03
     )
     if is_rod:
         kinds = [chance.one_of(boxy=2, capsule=3, round=1)]
         radius /= elongation**0.3
     spread = (
-        chance.uniform(0.3, 0.75) if look == "stones" and chance.happens(0.8) else chance.scale(0.04, 0.5)
+        chance.uniform(0.3, 0.75) if look == "stones" and chance.happens(0.8) else chance.scale(0.04, 0.7)
     )
     layout = chance.one_of(
         scattered=3.5, clustered=3.5, piled=1.5, packed=1.2 * (look not in ("backlit", "stones"))
@@ -57,14 +61,26 @@ def draw_scene(chance: Chance, side: int, radius: float, look: str) -> Scene:
     if look == "silhouettes":
         layout, cover = "scattered", chance.scale(0.03, 0.5)
         radius = max(radius / elongation**0.25, 2) if is_rod else radius
+    if look == "drops":
+        layout, cover = chance.one_of(scattered=2, clustered=4, packed=4), chance.uniform(0.1, 1.2)
     count = int(
         min(cover * side**2 / (3 * radius**2 * elongation * np.exp(2 * spread**2)) + 2, MOST_PARTICLES)
     )
     heading = np.exp(2j * np.pi * chance.random(count))
     if layout == "packed":
-        centre, heading = _lattice(chance, side, radius, elongation, kinds[0])
-        count, spread = len(centre), chance.scale(0.01, 0.07)
+        spacing = (
+            chance.uniform(0.97, 1.03) if look == "drops" else chance.uniform(0.93, 1.25)
+        )  # They float together.
+        centre, heading = _lattice(chance, side, radius, elongation, kinds[0], spacing)
+        count, spread = len(centre), chance.scale(0.01, 0.04 if look == "drops" else 0.07)
     radii = np.sort(radius * np.exp(spread * chance.normal(size=count).clip(-2.5, 3.2)))[::-1]
+    if look == "stones" and spread > 0.3 and chance.happens(0.6):  # Pareto's law: few large, and many small.
+        radii = np.sort(
+            radius
+            / 2
+            * (1 + chance.pareto(chance.uniform(1.2, 2.2), count := min(2 * count, MOST_PARTICLES)))
+        )[::-1].clip(0, side / 3)
+        heading = np.exp(2j * np.pi * chance.random(count))
     stretch = elongation ** chance.normal(
         1, 0.04 if layout == "packed" else 0.15 if is_rod else 0.45, count
     ).clip(0, 1.8)
@@ -79,6 +95,8 @@ def draw_scene(chance: Chance, side: int, radius: float, look: str) -> Scene:
         elif (look == "backlit" or (is_rod and chance.happens(0.4))) and layout == "scattered":
             nearest = chance.uniform(-0.2, 0.6)
             altitude = is_rod * radius * np.arange(count) / count * 4
+        elif look == "drops":
+            nearest = chance.uniform(0.92, 1.01)
         elif look == "stones":
             nearest = chance.uniform(0.8, 1.1)
         else:
@@ -92,7 +110,79 @@ def draw_scene(chance: Chance, side: int, radius: float, look: str) -> Scene:
             np.random.Generator(chance.bit_generator), side, radii, spine, nearest, float(clinging)
         )
     kept = centre.real > -side
-    return Scene(centre[kept], corners[kept], spine[kept], radii[kept], altitude[kept])
+    scene = Scene(
+        centre[kept], corners[kept], spine[kept], radii[kept], altitude[kept], 1 + np.arange(kept.sum())
+    )
+    if not kept.any() or is_rod or radius < 8 or look == "stones":
+        return scene
+    if look == "scanning" and layout != "packed" and kept.sum() > 3 and chance.happens(0.3):
+        scene = _with_clumps(chance, scene)
+    return _with_satellites(chance, scene) if chance.happens(0.55 if look == "scanning" else 0.15) else scene
+
+
+def strewn(chance: Chance, side: int, radius: float, cover: float) -> Scene:
+    """Return shapes that lie anywhere, across each other too: pores, smudges and flakes."""
+    count = int(min(cover * side**2 / (4 * radius**2), 300)) + 1
+    radii = radius * chance.lognormal(0, chance.uniform(0.1, 0.6), count)
+    stretch = chance.scale(1.01, 1.8) ** chance.random(count)
+    heading = radii * np.exp(2j * np.pi * chance.random(count))
+    corners = (
+        _outlines(chance, chance.one_of(round=2, lumpy=2, faceted=1, ragged=1), stretch) * heading[:, None]
+    )
+    centre = side * (chance.random(count) + 1j * chance.random(count))
+    return Scene(
+        centre, corners, heading * (stretch - 1), radii, radii * chance.random(count), np.zeros(count, int)
+    )
+
+
+def chipped(chance: Chance, scene: Scene) -> Scene:
+    """Cleave a piece off some particles, and cut a notch in others."""
+    corners, shape = scene.corners, (len(scene.radius), 1)
+    for _ in range(2):
+        turned = corners * np.exp(2j * np.pi * chance.random(shape))
+        cleft = np.minimum(chance.uniform(0.25, 2, shape) * scene.radius[:, None] / turned.real.clip(1e-9), 1)
+        notch = chance.uniform(-1.2, 0.6, shape).clip(0) * np.exp(-((np.angle(-turned) / 0.35) ** 2))
+        corners = corners * cleft * (1 - notch)
+    return scene._replace(corners=corners)
+
+
+def _with_satellites(chance: Chance, scene: Scene) -> Scene:
+    """Add small particles, some fused to the others and some lying loose beside them."""
+    bodies = np.flatnonzero(scene.label == 1 + np.arange(len(scene.label)))
+    count = int(min(len(bodies) * chance.scale(0.5, 6), 300)) + 1
+    host = chance.choice(bodies, count, p=scene.radius[bodies] / scene.radius[bodies].sum())
+    shares = (chance.scale(0.08, 0.3) * chance.lognormal(0, 0.45, count)).clip(0.04, 0.45)
+    is_fused = chance.random(count) < chance.random()
+    # Of points on a sphere, many are seen near its outline.
+    on_top = np.sqrt(1 - chance.random(count) ** 3) * (1 + shares * chance.uniform(-0.6, 0.45, count))
+    outward = np.where(is_fused, on_top, 1 + shares * chance.uniform(0.55, 2, count))
+    return _with_grains(chance, scene, host, shares, outward, is_fused)
+
+
+def _with_clumps(chance: Chance, scene: Scene) -> Scene:
+    """Turn a few of the larger particles into sintered clumps of fines. Each clump is one particle."""
+    count = len(scene.radius)
+    clumps = chance.permutation(count // 3 + 1)[: chance.integers(1, 5)]  # They are in order of size.
+    is_clump = np.isin(np.arange(count), clumps)
+    ragged = abs(_outlines(chance, "ragged", np.ones(count)) * _outlines(chance, "lumpy", np.ones(count)))
+    scene = scene._replace(corners=scene.corners * np.where(is_clump[:, None], 0.85 * ragged**1.3, 1))
+    share = chance.scale(0.07, 0.22)
+    host = clumps.repeat(int(chance.uniform(0.4, 1.2) / share**2))
+    shares, outward = share * chance.lognormal(0, 0.35, len(host)), 1.1 * np.sqrt(chance.random(len(host)))
+    return _with_grains(chance, scene, host, shares, outward, np.ones(len(host), bool))
+
+
+def _with_grains(
+    chance: Chance, scene: Scene, host: Ints, shares: Floats, outward: Floats, is_fused: Mask
+) -> Scene:
+    """Add grains at some share of their host's size, and of the way from its centre to its outline."""
+    count, radii = len(host), scene.radius[host] * shares
+    centre = scene.centre[host] + outward * scene.corners[host, chance.integers(CORNERS, size=count)]
+    corners = _outlines(chance, chance.one_of(round=3, lumpy=1), np.ones(count)) * radii[:, None]
+    lift = 0.75 * scene.radius[host] * np.sqrt((1 - outward**2).clip(0.05)) - 0.3 * radii
+    label = np.where(is_fused, scene.label[host], 1 + len(scene.radius) + np.arange(count))
+    added = Scene(centre, corners, 0 * centre, radii, scene.altitude[host] + is_fused * lift.clip(0), label)
+    return Scene(*map(np.concatenate, zip(scene, added, strict=True)))
 
 
 def _outlines(chance: Chance, kind: str, stretch: Floats) -> Samples:
@@ -130,10 +220,10 @@ def _outlines(chance: Chance, kind: str, stretch: Floats) -> Samples:
 
 
 def _lattice(
-    chance: Chance, side: int, radius: float, elongation: float, kind: str
+    chance: Chance, side: int, radius: float, elongation: float, kind: str, spacing: float
 ) -> tuple[Samples, Samples]:
     """Return the centres and headings of particles packed in rows, with some missing."""
-    pitch = 2 * radius * chance.uniform(0.93, 1.25)
+    pitch = 2 * radius * spacing
     reach = min(int(side / pitch) + 2, 30)
     column, row = np.mgrid[-reach:reach, -reach:reach].reshape(2, -1)
     is_square = kind == "boxy" or elongation > 2

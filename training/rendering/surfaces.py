@@ -10,7 +10,7 @@ from unseen.core.types import Floats, Ints, Samples
 
 from .scenes import Scene
 
-PROFILE_POINTS = 33
+PROFILE_POINTS = 65
 
 
 class Surfaces(NamedTuple):
@@ -19,6 +19,7 @@ class Surfaces(NamedTuple):
     inset: Floats  # The distance to the owner's outline.
     inward: Floats  # The same, as a share of the way to its spine.
     absorbed: Floats  # The optical depth of all the particles together.
+    defocus: Floats  # Of each particle.
 
 
 def rasterise(
@@ -37,7 +38,7 @@ def rasterise(
     defocus
         The standard deviation of the blur of each one's shadow.
     """
-    surfaces = Surfaces(np.zeros((side, side), np.int32), *np.zeros((4, side, side), np.float32))
+    surfaces = Surfaces(np.zeros((side, side), np.int32), *np.zeros((4, side, side), np.float32), defocus)
     _paint(scene, relief, bevel, absorption, defocus, surfaces)
     return surfaces
 

@@ -55,8 +55,6 @@ def run(analysis: "Analysis", inputs: tuple[Path, ...], output: Output) -> None:
     if not inputs:
         raise InputError("Name at least one input.")
     inputs = tuple(match for pattern in inputs for match in _matches(pattern))
-    if len(inputs) > 1 and (analysis.reading.get("include") or analysis.reading.get("exclude")):
-        raise InputError("--include and --exclude name the outlines of one input. Give that one alone.")
     if len(inputs) == 1 and not output.scheduler:
         result = batch.run_one(analysis, inputs[0], output.out, overwrite=output.overwrite)
         show(result, output.json)

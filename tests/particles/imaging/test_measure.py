@@ -229,3 +229,23 @@ def test_the_table_names_each_frame_s_file(tmp_path):
     assert pd.read_csv(tmp_path / "particles.csv").file.tolist() == ["'=a.png", *["b.png"] * 3]
     result.save(tmp_path / "result.nc")
     assert unseen.load(tmp_path / "result.nc") == result
+
+
+def test_a_drop_s_dark_rim_is_its_own():
+    drops = [
+        (50 + 50 * column + 25 * row, 55 + 43.3 * row, 25, 25, 0) for row in range(3) for column in range(4)
+    ]
+    light = np.prod([1 - 0.8 * (abs(reach(*drop) - 0.92) < 0.08) for drop in drops], axis=0)
+    found = measure(gaussian_filter(light, 1) + np.random.default_rng(0).normal(0, 0.01, SHAPE))
+    assert found.diameter == pytest.approx([50] * 12, 0.03)
+
+
+def test_smudges_are_no_particles():
+    smudges = sum(reach(x, 150, 12, 12, 0) < 1 for x in (40, 100, 160))
+    assert_finds(measure(render(APART[:2]) * (1 - 0.2 * gaussian_filter(1.0 * smudges, 7))), APART[:2], 0.3)
+
+
+def test_a_frame_s_outlines_do_not_depend_on_a_sharper_one():
+    soft = render(APART, blur=2.5)
+    together = measure([soft, render(APART, blur=0.4)])
+    assert together.diameter[:3] == pytest.approx(measure(soft).diameter) and len(together) == 6

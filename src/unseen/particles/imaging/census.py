@@ -14,7 +14,6 @@ from ..outlines import COLUMNS
 from . import contours
 
 SMALLEST = 3.0  # A tolerance: pixels across. Below this, an outline shows the blur and not the particle.
-BLUR_RATIO = 3.0  # A tolerance: an edge this many times wider than the sharp ones is out of focus.
 DENSE = 0.3  # The cover beyond which particles pack or pile up, and no longer overlap at random.
 STILL = 0.2  # A tolerance: an outline stays put if its place and size change by less than this share of it.
 Name = tuple[int, int]  # Of an outline: its frame and its label.
@@ -38,6 +37,7 @@ class Survey(NamedTuple):
     is_cut: Mask
     blur: Floats
     confidence: Floats
+    focus: Floats
     is_marked: bool  # By a label image.
     field: Field
     thumbnail: bytes
@@ -75,9 +75,10 @@ def census(
     found["left_out"] = ""
     for reason, applies in {
         "in a frame of another kind": odd_frames(surveys)[found.frame],
+        "doubtful": found.is_doubtful,
         "cut by the border": found.is_cut | (found.room <= 0),
         f"under {SMALLEST:g} pixels across": found.resolved_pixels < SMALLEST,
-        "out of focus": _is_blurred(found),
+        "out of focus": found.focus < 0.5,
         "outside the range of sizes": (diameter < low) | (diameter > high),
         "still through the film": _is_still(found, len(surveys)),
     }.items():
@@ -97,7 +98,9 @@ def _measured(number: int, survey: Survey) -> pd.DataFrame:
     scaled = field.pixel_size[0] * points.real + 1j * field.pixel_size[1] * points.imag
     _, major, minor, angle = contours.equivalent_ellipses(scaled)
     feret_max, feret_min, hull = contours.calipers(scaled)
-    area = contours.area(scaled)
+    area, is_sure = contours.area(scaled), _are_worth_counting(survey.confidence)
+    unhidden = np.ones(len(points))
+    unhidden[is_sure] = _chance_unhidden(points[is_sure], field.area, survey.is_marked)
     return pd.DataFrame(
         {
             "frame": np.full(len(points), number),
@@ -122,9 +125,18 @@ def _measured(number: int, survey: Survey) -> pd.DataFrame:
             # The share of the view where its centre can lie, with the outline uncut.
             "room": (1 - np.ptp(points.real, axis=1) / width).clip(0)
             * (1 - np.ptp(points.imag, axis=1) / height),
-            "unhidden": _chance_unhidden(points, field.area, survey.is_marked),
+            "unhidden": unhidden,
+            "is_doubtful": ~is_sure,
+            "focus": survey.focus,
         }
     )
+
+
+def _are_worth_counting(confidence: Floats) -> Mask:
+    """Take the surest, as many as make the expected F1 greatest: false ones then balance missed ones."""
+    right = np.cumsum(np.sort(confidence)[::-1])
+    best_f1 = np.max(2 * right / (1 + np.arange(len(right)) + confidence.sum()), initial=0)
+    return np.asarray(confidence > best_f1 / 2)
 
 
 def _chance_unhidden(points: Samples, view_area: float, is_marked: bool) -> Floats:
@@ -145,15 +157,6 @@ def _chance_unhidden(points: Samples, view_area: float, is_marked: bool) -> Floa
     ordered = np.sort(area)
     in_larger = 1 - np.interp(area, ordered, ordered.cumsum() / ordered.sum())
     return np.asarray((1 - cover) ** in_larger)
-
-
-def _is_blurred(found: pd.DataFrame) -> Mask:
-    """Judge each edge against the sharpest quarter of all, by length, so that dust does not set the bar."""
-    edges = found.dropna(subset="blur")
-    if edges.empty:
-        return np.zeros(len(found), bool)
-    sharp = np.quantile(edges.blur, 0.25, weights=edges.minor_pixels, method="inverted_cdf")
-    return np.asarray(found.blur > BLUR_RATIO * sharp)
 
 
 def _is_still(found: pd.DataFrame, frames: int) -> Mask:

@@ -1,9 +1,5 @@
 """Closed outlines. A point is the complex number x + iy, with pixel [i, j] centred on j + ii."""
 
-import cmath
-import math
-from typing import NamedTuple
-
 import numpy as np
 
 from ...core.types import Floats, Mask, Samples
@@ -11,35 +7,8 @@ from ...core.types import Floats, Mask, Samples
 POINTS = 64  # Of each outline.
 
 
-class Ellipse(NamedTuple):
-    """Centre, semi-axes, and the major axis's angle from +x towards +y."""
-
-    centre: complex
-    a: float
-    b: float
-    angle: float
-
-    def standardised(self, points: Samples) -> Samples:
-        """Map points so that the ellipse becomes the unit circle."""
-        turned = (points - self.centre) * cmath.rect(1, -self.angle)
-        return np.asarray(turned.real / self.a + 1j * turned.imag / self.b)
-
-    def rim(self, phase: Floats) -> Samples:
-        return np.asarray(
-            self.centre + cmath.rect(1, self.angle) * (self.a * np.cos(phase) + 1j * self.b * np.sin(phase))
-        )
-
-    def distances(self, points: Samples) -> Floats:
-        """Return how far outside the rim each point is, along its line to the centre."""
-        return np.asarray(
-            np.abs(points - self.centre) * (1 - 1 / np.maximum(np.abs(self.standardised(points)), 1e-9))
-        )
-
-
 def traced(level: Floats) -> Samples:
-    """Return the longest line on which an image is a half, turning from +x towards +y around what is
-    higher.
-    """
+    """Return the longest line on which an image is a half, turning from +x to +y around what is higher."""
     from skimage.measure import find_contours
 
     line = max(find_contours(np.pad(level, 1), 0.5, fully_connected="high"), key=len) - 1
@@ -68,14 +37,12 @@ def perimeter(contours: Samples) -> Floats:
 
 def normals(contour: Samples) -> Samples:
     """Return the unit vectors that point outward."""
-    tangent = np.fft.ifft(np.fft.fft(contour) * 1j * np.sin(2 * np.pi * np.fft.fftfreq(len(contour))))
+    tangent = np.fft.ifft(np.fft.fft(contour) * 1j * np.sin(2 * np.pi * np.fft.fftfreq(contour.shape[-1])))
     return np.asarray(-1j * tangent / np.maximum(np.abs(tangent), 1e-12))
 
 
 def smoothed(values: Samples, sd: float) -> Samples:
-    """Damp the ripples of a closed line that are shorter than `sd` points, and leave its broad shape
-    alone.
-    """
+    """Damp a closed line's ripples that are shorter than `sd` points, and leave its broad shape alone."""
     frequency = 2 * np.pi * sd * np.fft.fftfreq(len(values))
     return np.asarray(np.fft.ifft(np.fft.fft(values) / (1 + frequency**4)))
 
@@ -88,9 +55,8 @@ def equivalent_ellipses(contours: Samples) -> tuple[Samples, Floats, Floats, Flo
     triangles = (start.conj() * end).imag / 2
     total = triangles.sum(axis=-1)
     centre = (triangles * (start + end)).sum(axis=-1) / (3 * total)
-    spread = (triangles * (abs(start) ** 2 + abs(end) ** 2 + (start.conj() * end).real)).sum(axis=-1) / (
-        6 * total
-    ) - abs(centre) ** 2
+    squares = abs(start) ** 2 + abs(end) ** 2 + (start.conj() * end).real
+    spread = (triangles * squares).sum(axis=-1) / (6 * total) - abs(centre) ** 2
     stretch = (triangles * (start**2 + end**2 + start * end)).sum(axis=-1) / (6 * total) - centre**2
     elongation = np.sqrt((spread + abs(stretch)) / np.maximum(spread - abs(stretch), 1e-6 * spread))
     major = np.sqrt(4 / np.pi * total * elongation)
@@ -109,27 +75,6 @@ def calipers(contours: Samples) -> tuple[Floats, Floats, Floats]:
         widths = np.ptp(hull.points[hull.vertices] @ hull.equations[:, :2].T, axis=0)
         found[:, number] = np.abs(corners[:, None] - corners).max(), widths.min(), hull.volume
     return found[0], found[1], found[2]
-
-
-def fit_ellipse(points: Samples) -> Ellipse | None:
-    """Solve |z|² = Re(p̄ z² + q̄ z) + r by least squares. Return None unless that is an ellipse."""
-    origin = points.mean()
-    z = points - origin
-    square = z * z
-    terms = np.array([square.real, square.imag, z.real, z.imag, np.ones(len(z))])
-    try:
-        solution = np.linalg.solve(terms @ terms.T, terms @ np.abs(square))
-    except np.linalg.LinAlgError:
-        return None
-    p, q, r = complex(*solution[:2]), complex(*solution[2:4]), solution[4]
-    if abs(p) >= 1:
-        return None
-    centre = (q + p * q.conjugate()) / (2 * (1 - abs(p) ** 2))
-    size = r + (q.conjugate() * centre).real / 2
-    if size <= 0:
-        return None
-    a, b = math.sqrt(size / (1 - abs(p))), math.sqrt(size / (1 + abs(p)))
-    return Ellipse(complex(origin + centre), a, b, cmath.phase(p) / 2)
 
 
 def nearest_pixels(image: Samples, points: Samples) -> Samples | Mask:

@@ -64,9 +64,7 @@ def _rising(profiles: Floats, is_usable: Mask) -> Floats:
 
 
 def _shifts(profiles: Floats, typical: Floats, offsets: Floats, prior_sd: float) -> Floats:
-    """Return how far outward each profile lies from the typical one: a Gauss-Newton step under a Gaussian
-    prior.
-    """
+    """Return how far outward each profile lies from the typical one, by a regularised Gauss-Newton step."""
     near = np.exp(-((2 * offsets / offsets[-1]) ** 2))
     design = np.array([-np.gradient(typical, offsets), np.ones(SAMPLES), typical - typical.mean()]) * near
     inverse = np.linalg.pinv(design @ design.T, hermitian=True)
@@ -74,9 +72,8 @@ def _shifts(profiles: Floats, typical: Floats, offsets: Floats, prior_sd: float)
     solution = residual @ design.T @ inverse
     # Neighbouring samples share their noise, so about one in six is independent.
     variance = 6 * inverse[0, 0] * ((residual - solution @ design) ** 2).sum(axis=1) / (near @ near)
-    return np.asarray(
-        (solution[:, 0] * prior_sd**2 / (prior_sd**2 + variance + 1e-12)).clip(-2 * prior_sd, 2 * prior_sd)
-    )
+    shift = solution[:, 0] * prior_sd**2 / (prior_sd**2 + variance + 1e-12)
+    return np.asarray(shift.clip(-2 * prior_sd, 2 * prior_sd))
 
 
 def _edge(profile: Floats, offsets: Floats, scatter: float) -> tuple[float, float, float]:

@@ -39,10 +39,7 @@ def as_frame(name: str, image: ArrayLike, channel: int | None = None) -> Samples
     if channel is not None:
         check_whole("channel", channel, 0, pixels.shape[2] - 1)
         return pixels[..., channel, None]
-    is_colour = (
-        pixels.shape[2] >= 3
-        and (pixels[..., 0] != pixels[..., 1]).any() | (pixels[..., 0] != pixels[..., 2]).any()
-    )
+    is_colour = pixels.shape[2] >= 3 and any((pixels[..., 0] != pixels[..., k]).any() for k in (1, 2))
     return pixels[..., : 3 if is_colour else 1]  # Any other channel is alpha.
 
 
@@ -55,9 +52,7 @@ def halved(pixels: Samples) -> Floats:
 
 def resized(pixels: Samples, rows: int, columns: int) -> Floats:
     channels = (Image.fromarray(channel.astype(np.float32)) for channel in np.moveaxis(pixels, 2, 0))
-    return np.dstack(
-        [np.asarray(channel.resize((columns, rows), Image.Resampling.BICUBIC)) for channel in channels]
-    )
+    return np.dstack([np.asarray(one.resize((columns, rows), Image.Resampling.BICUBIC)) for one in channels])
 
 
 def flattener(background: Samples, shape: tuple[int, ...]) -> tuple[Floats, Floats]:

@@ -15,13 +15,12 @@ from ...core.diagnostics import Diagnostic, note, warning
 from ...core.errors import InputError, check_choice, check_positive, check_whole
 from ...core.result import UNNAMED, variable
 from ...core.threads import in_turn, one_blas_thread
-from ...core.types import Box, Floats, Samples
+from ...core.types import Box, Samples
 from ..outlines import Outlines, columns_of
 from . import contours
-from .arcs import is_elliptical, whole_outlines
 from .census import Field, Survey, census, choices_of, odd_frames
 from .edges import sharpened
-from .finding import find_regions
+from .finding import find_particles
 from .frames import as_frame, each_frame, flattener, halved
 from .segmented import Marks, is_segmented, read_marks
 
@@ -94,21 +93,13 @@ def measure(
     array([20.])
     """
     check_positive(scale=scale)
-    return measure_views(
-        (View(frame, (scale, scale), crop, labels) for frame in each_frame(frames)),
-        background=background,
-        unit=unit or ("px" if scale == 1 else None),
-        channel=channel,
-        size_range=size_range,
-        depth=depth,
-        include=include,
-        exclude=exclude,
-    )
+    views = (View(frame, (scale, scale), crop, labels) for frame in each_frame(frames))
+    unit = unit or ("px" if scale == 1 else None)
+    return measure_views(views, background, unit, channel, size_range, depth, include, exclude)
 
 
 def measure_views(
     views: Iterable[View],
-    *,
     background: ArrayLike | None,
     unit: str | None,
     channel: int | None,
@@ -121,9 +112,8 @@ def measure_views(
     check_positive(depth=depth)
     if size_range is not None and not (np.shape(size_range) == (2,) and 0 <= size_range[0] < size_range[1]):
         raise InputError(f"size_range is {size_range}; it must be (low, high), with 0 <= low < high.")
-    flatten = (
-        None if background is None else cache(partial(flattener, as_frame("background", background, channel)))
-    )
+    empty = None if background is None else as_frame("background", background, channel)
+    flatten = None if empty is None else cache(partial(flattener, empty))
 
     def survey(numbered: tuple[int, View]) -> Survey:
         number, view = numbered
@@ -140,16 +130,13 @@ def measure_views(
         left, top, width, height = part = _within(view.crop, shape)
         frame = frame[top : top + height, left : left + width]
         is_marked = bool(view.labels or (view.labels is None and not flatten and is_segmented(frame)))
-        marks = (
-            read_marks(frame, seek_window=not view.labels)
-            if is_marked
-            else Marks([], (width, height), width * height, ())
-        )
-        rows = [(*marked, np.nan, 1.0) for marked in marks.outlines] if is_marked else _found(frame)
+        unmarked = Marks([], (width, height), width * height, ())
+        marks = read_marks(frame, seek_window=not view.labels) if is_marked else unmarked
+        rows = [(*marked, np.nan, 1.0, 1.0) for marked in marks.outlines] if is_marked else _found(frame)
         points = np.reshape([row[0] for row in rows], (-1, contours.POINTS)) + complex(left, top)
-        is_cut, blur, confidence = np.reshape([row[1:] for row in rows], (-1, 3)).T
+        is_cut, blur, confidence, focus = np.reshape([row[1:] for row in rows], (-1, 4)).T
         field = Field(part, marks.reach, marks.area, shape, view.pixel_size, view.file)
-        return Survey(points, is_cut > 0, blur, confidence, is_marked, field, thumbnail, marks.notes)
+        return Survey(points, is_cut > 0, blur, confidence, focus, is_marked, field, thumbnail, marks.notes)
 
     with one_blas_thread():
         surveys = list(in_turn(survey, enumerate(views), "Measuring frames"))
@@ -157,7 +144,7 @@ def measure_views(
         raise InputError("There are no frames.")
     found = census(surveys, size_range, choices)
     kept = found[found.left_out == ""]
-    picture = _picture(surveys, found, unit or UNNAMED, depth)
+    rest = kept.drop(columns=["major", "minor", "angle", "weight", "left_out"])
     return Outlines(
         kept.major,
         kept.minor,
@@ -165,41 +152,23 @@ def measure_views(
         weight=kept.weight,
         unit=unit,
         notes=tuple(_notes(surveys, found, channel)),
-        picture=picture,
-        details=columns_of(
-            kept.drop(columns=["major", "minor", "angle", "weight", "left_out"]), "outline", unit or UNNAMED
-        ),
+        picture=_picture(surveys, found, unit or UNNAMED, depth),
+        details=columns_of(rest, "outline", unit or UNNAMED),
     )
 
 
-def _found(frame: Samples) -> list[tuple[Samples, bool, float, float]]:
-    """Return each outline, whether the border cuts it, its blur and its confidence."""
+def _found(frame: Samples) -> list[tuple[Samples, bool, float, float, float]]:
+    """Return each whole outline, whether the border cuts it, its blur, its confidence and its focus."""
     height, width = frame.shape[:2]
-
-    def clearance(points: Samples) -> Floats:
-        x, y = points.real, points.imag
-        return np.asarray(np.min([x, y, width - 1 - x, height - 1 - y], axis=0))
-
-    regions = find_regions(frame)
-    edges = [sharpened(region, frame) for region in regions]
-    # Those that stand alone show whether a lump is a shape, or two particles. Failing them, the free rims do.
-    rims = [
-        (one, r.is_free)
-        for r, (one, _) in zip(regions, edges, strict=True)
-        if not r.is_cut and r.is_free.mean() > 0.5
-    ]
-    witnesses = [rim for rim in rims if rim[1].all()] or rims
-    are_ellipses = 2 * sum(is_elliptical(*rim) for rim in witnesses) > len(witnesses)
     rows = []
-    for region, (contour, blur) in zip(regions, edges, strict=True):
+    for region, verdict in find_particles(frame):
+        edge, blur = sharpened(region, frame)
+        whole = verdict.completed(region, edge)
+        x, y = whole.real, whole.imag
         # At a coarse magnification, the network cannot tell an outline on the border from one beside it.
-        margin = region.is_cut * region.step / 2
-        is_free = region.is_free & (clearance(contour) > margin)
-        for whole in whole_outlines(contour, is_free) if are_ellipses else [contour]:
-            if contours.area(whole) > 1:
-                rows.append(
-                    (contours.evenly_spaced(whole), clearance(whole).min() < margin, blur, region.confidence)
-                )
+        is_cut = np.min([x, y, width - 1 - x, height - 1 - y]) < region.is_cut * region.step / 2
+        if contours.area(whole) > 1:
+            rows.append((contours.evenly_spaced(whole), is_cut, blur, verdict.confidence, verdict.focus))
     return sorted(rows, key=lambda row: (row[0].imag.min(), row[0].real.min()))
 
 
@@ -231,42 +200,22 @@ def _thumbnail(frame: Samples) -> bytes:
 def _picture(surveys: list[Survey], found: pd.DataFrame, unit: str, depth: float | None) -> xr.Dataset:
     """Return every outline and every frame, in the form in which a result stores them."""
     points = np.concatenate([survey.contours for survey in surveys])
-    is_once = (found.left_out == "still through the film").mean() > 0.5 and found[
-        found.left_out == ""
-    ].frame.nunique() == 1
-    fields = [survey.field for survey in surveys]
-    viewed = np.array([field.area * np.prod(field.pixel_size) for field in fields])[~odd_frames(surveys)]
+    counted = found.frame[found.left_out == ""].nunique()
+    is_once = counted == 1 and (found.left_out == "still through the film").mean() > 0.5
+    boxes, _, areas, shapes, pixels, files = zip(*(survey.field for survey in surveys), strict=True)
+    viewed = (np.prod(pixels, axis=1) * areas)[~odd_frames(surveys)][: 1 if is_once else None]
+    jpegs, xy = [survey.thumbnail for survey in surveys], np.dstack([points.real, points.imag])
     arrays: dict[str, Any] = {
-        "contour": variable(
-            ("found", "point", "xy"),
-            np.dstack([points.real, points.imag]).astype(np.float32),
-            "px",
-            "outline",
-        ),
-        "jpeg": variable(
-            "byte",
-            np.frombuffer(b"".join(s.thumbnail for s in surveys), np.uint8),
-            "1",
-            "each frame, reduced",
-        ),
-        "jpeg_end": variable(
-            "view", np.cumsum([len(s.thumbnail) for s in surveys]), "1", "where each frame's bytes end"
-        ),
-        "view_size": variable(
-            ("view", "xy"), [field.shape[::-1] for field in fields], "px", "width and height of each frame"
-        ),
-        "view_box": variable(
-            ("view", "box"), [field.box for field in fields], "px", "left, top, width and height looked at"
-        ),
-        "pixel_size": variable(
-            ("view", "xy"), [field.pixel_size for field in fields], unit, "width and height of its pixels"
-        ),
-        "viewed_area": variable(
-            (), sum(viewed[:1] if is_once else viewed), f"{unit}²", "area of all that was looked at"
-        ),
+        "contour": variable(("found", "point", "xy"), xy.astype(np.float32), "px", "outline"),
+        "jpeg": variable("byte", np.frombuffer(b"".join(jpegs), np.uint8), "1", "each frame, reduced"),
+        "jpeg_end": variable("view", np.cumsum(list(map(len, jpegs))), "1", "where each frame's bytes end"),
+        "view_size": variable(("view", "xy"), np.fliplr(shapes), "px", "width and height of each frame"),
+        "view_box": variable(("view", "box"), list(boxes), "px", "left, top, width and height looked at"),
+        "pixel_size": variable(("view", "xy"), list(pixels), unit, "width and height of its pixels"),
+        "viewed_area": variable((), viewed.sum(), f"{unit}²", "area of all that was looked at"),
     }
-    if any(files := [field.file for field in fields]):
-        arrays["view_file"] = variable("view", files, "1", "file of each frame")
+    if any(files):
+        arrays["view_file"] = variable("view", list(files), "1", "file of each frame")
     if depth:
         arrays["viewed_depth"] = variable((), depth, unit, "depth of the layer in focus")
     every = columns_of(found, "found", unit)
@@ -279,16 +228,12 @@ def _notes(surveys: list[Survey], found: pd.DataFrame, channel: int | None) -> I
     if kept.empty:
         yield warning("no-particles", f"No whole particle was found in {frames}.")
     else:
-        yield note(
-            "outlines-kept",
-            f"Kept {len(kept):,} outlines from {frames}, weighted for the chance of being cut or hidden.",
-        )
+        said = f"Kept {len(kept):,} outlines from {frames}, weighted for the chance of being cut or hidden."
+        yield note("outlines-kept", said)
     if len(kept) < len(found):
         reasons = found.left_out[found.left_out != ""].value_counts()
-        yield note(
-            "outlines-dropped",
-            f"Left out {reasons.sum():,}: {'; '.join(f'{n:,} {why}' for why, n in reasons.items())}.",
-        )
+        said = "; ".join(f"{count:,} {why}" for why, count in reasons.items())
+        yield note("outlines-dropped", f"Left out {reasons.sum():,}: {said}.")
     if channel is not None:
         yield note("channel", f"Read channel {channel}.")
     is_odd = odd_frames(surveys)
@@ -307,7 +252,6 @@ def _notes(surveys: list[Survey], found: pd.DataFrame, channel: int | None) -> I
         yield warning(
             "doubtful-outlines",
             f"The outlines are doubtful: the network expects only {kept.confidence.mean():.0%} of them to "
-            "be right. "
-            "Look at the overlays. To correct them, give --exclude and --include, or edit labels.tif and "
-            "give that as the input.",
+            "be right. Look at the overlays. To correct them, give --exclude and --include, or edit "
+            "labels.tif and give that as the input.",
         )

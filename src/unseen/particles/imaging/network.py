@@ -1,5 +1,6 @@
 """The network that says what is where. `training/particles.py` makes its weights."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -21,14 +22,13 @@ class Maps(NamedTuple):
     inside: Floats  # The probability that it belongs to a particle.
     depth: Floats  # As `depth_of` gives it.
     doubt: Floats  # The error that it expects in that depth.
-    slope: Floats  # How steeply the picture itself changes there.
 
 
 def predict(planes: Floats) -> Maps:
     """Run the network on the planes that `as_planes` gives, a tile at a time."""
     logits = np.empty((3, *planes.shape[1:]), np.float32)
 
-    def run(tile: tuple[slice, slice]) -> None:
+    def run(tile: tuple[slice, ...]) -> None:
         (rows, inner_rows), (columns, inner_columns) = (
             widened(span, MARGIN, length) for span, length in zip(tile, planes.shape[1:], strict=True)
         )
@@ -37,32 +37,14 @@ def predict(planes: Floats) -> Maps:
         (output,) = run_network(__package__, "network.onnx", padded[None])
         logits[:, *tile] = output[0, :, inner_rows, inner_columns]
 
-    in_threads(
-        run,
-        [
-            (rows, columns)
-            for rows in spans(planes.shape[1], TILE)
-            for columns in spans(planes.shape[2], TILE)
-        ],
-    )
-    inside, depth, doubt = expit(logits, out=logits)
-    down, across = np.gradient(planes, axis=(1, 2))
-    return Maps(inside, depth, doubt, np.sqrt(np.sum(down**2 + across**2, axis=0)))
+    in_threads(run, product(spans(planes.shape[1], TILE), spans(planes.shape[2], TILE)))
+    return Maps(*expit(logits, out=logits))
 
 
 def as_planes(pixels: Floats) -> Floats:
-    """Turn (rows, columns, 1 or 3) into planes of brightness and two of hue, on a scale that the picture
-    sets.
-    """
-    mixing = (
-        np.array(
-            [[1, 1, 1], [2, 0, -2], [-1, 2, -1]] if pixels.shape[2] == 3 else [[3], [0], [0]], np.float32
-        )
-        / 3
-    )
-    planes = (mixing @ pixels.reshape(-1, pixels.shape[2]).T.astype(np.float32, copy=False)).reshape(
-        3, *pixels.shape[:2]
-    )
+    """Turn (rows, columns, 1 or 3) into planes of brightness and two of hue, on the picture's own scale."""
+    mixing = np.array([[1, 1, 1], [2, 0, -2], [-1, 2, -1]] if pixels.shape[2] == 3 else [[3], [0], [0]]) / 3
+    planes = np.tensordot(mixing.astype(np.float32), pixels.astype(np.float32, copy=False), (1, 2))
     step = 1 + int(np.sqrt(planes[0].size) / 400)
     low, middle, high = np.quantile(planes[:, ::step, ::step].reshape(3, -1), [0.001, 0.5, 0.999], axis=1)
     middle[0] = (low[0] + 2 * middle[0] + high[0]) / 4
@@ -72,9 +54,7 @@ def as_planes(pixels: Floats) -> Floats:
 
 
 def depth_of(labels: Ints) -> tuple[Floats, Floats]:
-    """Return each pixel's distance from its particle's edge, over the largest there, and each label's
-    largest.
-    """
+    """Return each pixel's distance from its particle's edge over the largest there, and those largest."""
     on_edge = np.zeros(labels.shape, bool)
     for edge, image in ((on_edge, labels), (on_edge.T, labels.T)):
         differs = image[1:] != image[:-1]

@@ -18,7 +18,7 @@ from .solving import Problem, Solution, as_seen
 DRAWS = 48  # A unit of cost: in each chain, shared among the poses by their weights.
 FEWEST_DRAWS = 16  # For a pose, so that its own interval is known.
 # No population is quite of the model's kind. One error allows for that, in the logs of size and of mean
-# aspect: so much for each unit of log elongation, and of the share of doubtful or misplaced outlines.
+# aspect: so much for each unit of log elongation, and of the share of misplaced outlines.
 DISCREPANCY = np.array([[0.012, 0.3], [0.06, 0.3]])
 
 
@@ -69,7 +69,9 @@ def draw(
     predicted = np.add(*solutions[likeliest].best.posterior.shares(some)).reshape(-1, *problem.counts.shape)
     verdict = check(rng, problem.counts, predicted)
     elongation = -np.log(problem.outlines.ratio.mean()) * (problem.aspect == "flexible")
-    error = np.linalg.norm(DISCREPANCY * [elongation, problem.outlines.doubt + verdict.misplaced], axis=1)
+    # A wrong outline lies about one standard deviation from the right ones, and all may lie on one side.
+    doubt = problem.outlines.doubt * np.log([problem.outlines.diameter, problem.outlines.ratio]).std(axis=1)
+    error = np.linalg.norm(np.c_[DISCREPANCY * [elongation, verdict.misplaced], doubt], axis=1)
     draws = {
         pose: _draws(rng, problem, pose, solutions[as_seen(pose)], values[as_seen(pose)], error, scales)
         for pose in weights
