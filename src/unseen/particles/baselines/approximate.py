@@ -13,7 +13,7 @@ from ...core.progress import progress
 from ...core.result import INTERVAL, variable
 from ...core.threads import one_blas_thread, spans
 from ...core.types import Floats, Mask
-from ..draws import MOST_RHAT, Draws, split_rhat
+from ..draws import MOST_RHAT, Draws
 from ..model import distributions
 from ..model.bins import Bins
 from ..model.population import Description, Population, Scales, describe
@@ -229,7 +229,7 @@ def _mixing(draws: Floats, notes: list[Diagnostic]) -> dict[str, Any]:
 
     halves = draws[: len(draws) // 2 * 2].T.reshape(draws.shape[1], 2, -1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        ess, rhat = array_stats.ess(halves), np.array([split_rhat(chains) for chains in halves])
+        ess, rhat = array_stats.ess(halves), array_stats.rhat(halves)
     said = f"The least effective sample size is {ess.min():,.0f}, and the worst R-hat {rhat.max():.3f}."
     if ess.min() > 100 and rhat.max() < MOST_RHAT:
         notes.append(note("mixing", said))

@@ -41,12 +41,14 @@ def levels_of(frame: Samples) -> list[Level]:
     while min(pyramid[-1].shape[:2]) >= 2 * COARSEST_SIDE:
         pyramid.append(halved(pyramid[-1]))
     levels: list[Level] = []
+    found = 0
     for octave, picture in reversed(list(enumerate(pyramid))):
-        planes, found = as_planes(picture), max(map(_count, levels), default=0)
-        if planes[0].size > AFFORDABLE and _small_ones(planes) <= WORTHWHILE * found and found:
+        planes = as_planes(picture)
+        if found and planes[0].size > AFFORDABLE and _small_ones(planes) <= WORTHWHILE * found:
             return levels
         levels.append(Level.of(planes, 2.0**octave))
-    if _count(levels[-1], 0.8 * SMALL) > 0.2 * max(map(_count, levels)):
+        found = max(found, _count(levels[-1]))
+    if _count(levels[-1], 0.8 * SMALL) > 0.2 * found:
         levels.append(Level.of(as_planes(resized(frame, 2 * len(frame), 2 * frame.shape[1])), 0.5))
     return levels
 

@@ -29,7 +29,7 @@ class Model(NamedTuple):
     def path(self, seen: RidgeEvidence, snr: Floats) -> chain.Path:
         return chain.follow(seen.log_ratio(snr, self.strength), self.step, self.switch)
 
-    def sketch(self, seen: RidgeEvidence, snr: Floats) -> Floats:
+    def coarse_path(self, seen: RidgeEvidence, snr: Floats) -> Floats:
         """Return a ridge's column, or NaN where it is absent. Every second frame and column is enough."""
         path = chain.follow(2 * seen.log_ratio(snr[::2, ::2], self.strength), self.step, 2 * self.switch)
         return np.where(path.presence >= 0.5, 2 * path.median, np.nan).repeat(2)[: len(snr)]
@@ -70,7 +70,7 @@ def each_alone(seen: RidgeEvidence, snr: Floats, model: Model, count: int) -> It
     frames, left = np.arange(len(snr)), snr
     places, centres = np.full((2, count, len(snr)), np.inf)
     for place, centre in zip(places, centres, strict=True) if count > 1 else ():
-        centre[:] = model.sketch(seen, left)
+        centre[:] = model.coarse_path(seen, left)
         if (present := np.isfinite(centre)).any():
             place[:] = np.interp(frames, frames[present], centre[present])
         left = np.where(seen.covered(centre), np.minimum(left, 1), left)
