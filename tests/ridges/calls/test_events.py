@@ -155,7 +155,18 @@ def test_a_subharmonic_does_not_drag_the_contour_down(rng, size):
     call = sum(whistle(k / 2 * true) * (size * doubling if k % 2 else 4 / k**2) for k in range(1, 7))
     data = ridges.events(ridges.Recording(np.pad(call, 20_000) + rng.normal(0, 0.003, 60_000))).data
     assert data.frequency_min[0] == pytest.approx(true.min(), 0.02) and data.duration[0] > 19_000
-    assert data.sizes["event"] == 1 or size > 0.1  # A loud one may pass for a second voice.
+    assert data.sizes["event"] == 1
+
+
+@pytest.mark.parametrize("usual", [0.045, 0.06, 0.075, 0.09, 0.105])
+@pytest.mark.parametrize("bend", [0, 0.02])
+def test_the_overtones_of_a_steady_call_are_no_second_call(rng, usual, bend):
+    true = usual * (1 + bend * np.sin(np.linspace(0, 2, 4000)))
+    call = sum(whistle(k * true) * rng.uniform(0.6, 1) / k**0.5 for k in range(1, int(0.48 / usual)))
+    data = ridges.events(ridges.Recording(np.pad(call, 9000) + rng.normal(0, 0.002, 22_000))).data
+    assert data.sizes["event"] == 1 and data.contour_frequency.median() == pytest.approx(
+        np.median(true), 0.002
+    )
 
 
 def test_reflections_widen_the_box_but_not_the_duration(rng):

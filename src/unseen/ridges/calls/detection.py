@@ -22,6 +22,9 @@ STEPS = (0.1, 0.3, 1, 3)  # The columns that a contour may move in a frame.
 FINEST = 0.002  # Columns. The window's side lobes let no peak be placed better.
 # Reflections that overlap most of a call belong in its box, for at most so many frames, or until they fade.
 EARLY, FADED = 8, 1e-4
+LOCKED = (
+    0.01  # Of a ratio of frequencies. Even two steady voices come so near a harmonic's only 1 time in 25.
+)
 UNBROKEN = 1e-9  # The chain's chance of silence, within a call.
 
 
@@ -36,7 +39,9 @@ class Call(NamedTuple):
     power: float  # There.
     snr: float
     channel: int  # The loudest.
+    bins: int  # Of the spectrogram in which it was found.
     chances: Floats  # That it is a call, in each frame.
+    crest: Floats  # Shape (2, frame): time, and the frequency that is strongest.
     contour: Floats  # Shape (5, point): time, frequency with its two ends, and power.
 
     def shares_band(self, other: "Call") -> bool:
@@ -45,6 +50,13 @@ class Call(NamedTuple):
     def comes_before(self, other: "Call") -> bool:
         return self.stop <= other.start and self.shares_band(other)
 
+    def is_locked_to(self, other: "Call") -> bool:
+        """Whether it keeps to a harmonic or subharmonic of another, more closely than a second animal can."""
+        theirs = np.interp(self.crest[0], *(other.contour[:2] if other.contour.size else other.crest))
+        ratios = self.crest[1] / theirs
+        multiple = np.round(2 * np.median(ratios)) / 2
+        return bool(0 < multiple != 1 and np.median(abs(ratios - multiple)) < LOCKED)
+
     def followed_by(self, other: "Call") -> "Call":
         return max(self, other, key=lambda call: call.power)._replace(
             start=self.start,
@@ -52,6 +64,7 @@ class Call(NamedTuple):
             ringing=other.ringing,
             band=(min(self.band[0], other.band[0]), max(self.band[1], other.band[1])),
             chances=np.r_[self.chances, other.chances],
+            crest=np.c_[self.crest, other.crest],
             contour=np.c_[self.contour, other.contour],
         )
 
@@ -81,7 +94,9 @@ def _in_block(spectrogram: Spectrogram, colour: Floats, band: Band, block: slice
     for number, box in enumerate(find_objects(regions), 1):
         (frames, columns), inside = box, regions[box] == number
         times = spectrogram.centres[wide][frames]
-        frame, column = np.unravel_index(np.argmax((power[box] - noise[box]) * inside), inside.shape)
+        excess = (power[box] - noise[box]) * inside
+        frame, column = np.unravel_index(excess.argmax(), excess.shape)
+        crest = read_peaks(power[frames], noise[frames], columns.start + excess.argmax(axis=1), 1).place
         peak, loudest = spectrogram.frequencies[columns][column], power[box][frame, column]
         on_fundamental, contour = np.where(inside, evidence.fundamental[box], -20), np.empty((5, 0))
         # Along a fundamental, the network's chances sum to 2 over the columns.
@@ -101,7 +116,9 @@ def _in_block(spectrogram: Spectrogram, colour: Floats, band: Band, block: slice
                 power=loudest,
                 snr=loudest / noise[box][frame, column],
                 channel=int(powers[:, *box][:, inside].sum(axis=1).argmax()),
+                bins=spectrogram.bins,
                 chances=expit((evidence.call[box] * inside).max(axis=1)),
+                crest=np.array([times, spectrogram.frequencies[0] + crest / spectrogram.bins]),
                 contour=contour,
             )
         )

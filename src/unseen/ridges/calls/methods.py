@@ -1,6 +1,8 @@
 """One row for each call in a recording, with its contour."""
 
-from bisect import bisect_left
+from bisect import bisect, insort
+from collections.abc import Callable
+from operator import attrgetter
 
 import numpy as np
 import xarray as xr
@@ -91,20 +93,20 @@ def events(
 
 
 def _under_each_window(samples: Standardised, widths: list[int], band: Band) -> list[Call]:
-    """List each call once, as the shortest window that resolves it shows it."""
-    resolved: list[Call] = []
-    blurred: list[Call] = []
+    """List each call once: as the shortest window that resolves it shows it, and by its main harmonic."""
+    calls: list[Call] = []
     for width in widths:
         spectrogram = network.spectrogram_for(samples, width, band[0])
-        lowest, highest = np.divide(COLUMNS_HEARD, spectrogram.bins)
-        highest = band[1] if width == widths[0] else highest
+        highest = band[1] if width == widths[0] else COLUMNS_HEARD[1] / spectrogram.bins
         if highest > band[0]:
             found = _joined(find_calls(spectrogram, band), DIP * spectrogram.hop)
             found = [call for call in found if call.chances.mean() > SURE and call.peak <= highest]
-            found = _without_reflections(found)
-            resolved = _beside(resolved, [call for call in found if abs(call.peak) >= lowest])
-            blurred = _beside(blurred, [call for call in found if abs(call.peak) < lowest])
-    return _beside(resolved, blurred)
+            calls += _without_reflections(found)
+    calls.sort(key=lambda call: (abs(call.peak) * call.bins < COLUMNS_HEARD[0], call.bins))
+    calls = _each_once(calls, lambda call, other: call.bins != other.bins and call.shares_band(other))
+    # A line an octave up must be twice as strong, to be the call and not its overtone.
+    calls.sort(key=lambda call: call.peak**2 / (call.power * (call.stop - call.start)))
+    return _each_once(calls, Call.is_locked_to)
 
 
 def _widths(recording: Recording, window: float | None) -> list[int]:
@@ -145,16 +147,16 @@ def _without_reflections(calls: list[Call]) -> list[Call]:
     return kept
 
 
-def _beside(calls: list[Call], others: list[Call]) -> list[Call]:
-    """Add those of the others that are not the same calls again, seen under a longer window."""
-    starts = [call.start for call in calls]
-    reached = np.maximum.accumulate([call.stop for call in calls] or [0])
-
-    def is_new(other: Call) -> bool:
-        near = calls[np.searchsorted(reached, other.start, "right") : bisect_left(starts, other.stop)]
-        return not any(call.stop > other.start and call.shares_band(other) for call in near)
-
-    return sorted([*calls, *filter(is_new, others)], key=lambda call: call.start)
+def _each_once(ranked: list[Call], repeats: Callable[[Call, Call], bool]) -> list[Call]:
+    """Drop each call that repeats a better one at the same time. Return the rest in order of time."""
+    kept: list[Call] = []
+    longest, start = 0.0, attrgetter("start")
+    for call in ranked:
+        near = kept[bisect(kept, call.start - longest, key=start) : bisect(kept, call.stop, key=start)]
+        if not any(other.stop > call.start and repeats(call, other) for other in near):
+            insort(kept, call, key=start)
+            longest = max(longest, call.stop - call.start)
+    return kept
 
 
 def _table(calls: list[Call], recording: Recording, gain: float) -> xr.Dataset:
