@@ -169,6 +169,22 @@ def test_the_overtones_of_a_steady_call_are_no_second_call(rng, usual, bend):
     )
 
 
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_closely_cropped_call_is_no_hum(rng, count):
+    true = np.linspace(0.1, 0.102, 10_000)
+    sound = np.tile(np.pad(whistle(true), 600), count)
+    data = ridges.events(ridges.Recording(sound + rng.normal(0, 0.01, len(sound)))).data
+    assert data.duration.values == pytest.approx([10_000] * count, 0.03)
+    expected = np.interp(data.contour_time % 11_200 - 600, np.arange(10_000), true)
+    assert np.median(abs(data.contour_frequency - expected)) < 1e-5
+
+
+def test_a_hum_that_fades_in_with_the_noise_is_no_call(rng):
+    time = np.arange(100_000)
+    sound = (rng.normal(size=len(time)) + 10 * np.sin(time)) * np.minimum(time / 15_000, 1) ** 2
+    assert ridges.events(ridges.Recording(sound)).data.sizes["event"] == 0
+
+
 def test_reflections_widen_the_box_but_not_the_duration(rng):
     dry = np.pad(whistle(np.linspace(0.22, 0.08, 1500)), 20_000)
     room = 0.1 * rng.normal(size=6000) * np.exp(-np.arange(6000) / 1500) / np.sqrt(750)

@@ -12,6 +12,8 @@ from scipy.ndimage import grey_opening, median_filter, minimum_filter1d
 from ...core.types import Floats
 
 QUIET = 0.25  # At any frequency, at least this share of the time is taken to hold noise alone.
+# A line that falls so deep for this share of the time is a closely cropped call. Noise falls a quarter as deep.
+PAUSE, DEEP = 0.03, 40
 LEAKAGE = 1e-7  # Of a frame's peak: the side lobes of a Gaussian window that is cut at four widths.
 TINY = 1e-30
 MOST_FRAMES, MOST_COLUMNS = 400, 48  # An order statistic needs no more.
@@ -34,7 +36,9 @@ def noise_colour(power: Floats, breadth: int, *, with_hum: bool = False, with_dr
     if with_drift:
         colour = np.maximum(colour, np.minimum.accumulate(sounding.mean(axis=0)) * -np.log(1 - QUIET))
     if with_hum:
-        colour = np.maximum(colour, usual if len(sounding) == len(some) else _quantile(some, QUIET))
+        fader = noise_level(sounding, colour + TINY).clip(TINY, 1)  # It turns the noise down with the hum.
+        never_stops = usual < DEEP * _quantile(sounding / fader[:, None], PAUSE)
+        colour = np.maximum(colour, never_stops * _quantile(some, QUIET))
     return np.asarray(colour / -np.log(1 - QUIET) + LEAKAGE**2 * colour.max() + TINY, np.float32)
 
 
