@@ -54,10 +54,11 @@ def levels_of(frame: Samples) -> list[Level]:
 
 
 def _count(level: Level, largest: float = np.inf) -> int:
-    """Count the regions up to some radius that plainly look like particles."""
+    """Count the whole regions up to some radius that plainly look like particles."""
     points = points_of(level).mean(axis=1)
     is_plain = contours.nearest_pixels(level.maps.depth, level.within(points)) > 0.6
-    return int(np.sum(is_plain & np.less([region.radius for region in level.regions], largest * level.step)))
+    fits = [region.radius < largest * level.step and not region.is_cut for region in level.regions]
+    return int(np.sum(is_plain & np.array(fits, bool)))
 
 
 def _small_ones(planes: Floats) -> float:

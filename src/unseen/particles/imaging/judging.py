@@ -34,9 +34,12 @@ class Verdict(NamedTuple):
         centre, along = region.contour.mean(), np.linspace(0, POINTS, len(measured), endpoint=False)
         growth = np.interp(along, np.arange(POINTS), self.growth, period=POINTS)
         whole = np.where(region.is_free, measured, centre + (region.contour - centre) * np.exp(growth))
-        # A crescent's hollow side folds over as it grows, so its points are put in order again.
-        order = np.argsort(np.angle(whole - whole.mean()))
-        return _towards_an_ellipse(whole[order], region.is_free[order])
+        # Within a crescent's horns, hidden points turn back, and would grow onto what has been measured.
+        order = np.roll(np.arange(len(whole)), -abs(region.contour - centre).argmax())
+        angle = np.unwrap(np.angle(region.contour[order] - centre))
+        onward = np.maximum.accumulate(angle) <= np.minimum.accumulate(angle[::-1])[::-1]
+        kept = order[region.is_free[order] | (onward & (angle < angle[0] + 2 * np.pi))]
+        return _towards_an_ellipse(whole[kept], region.is_free[kept])
 
 
 def _towards_an_ellipse(points: Samples, is_seen: Mask) -> Samples:

@@ -12,7 +12,7 @@ from scipy.ndimage import grey_opening, median_filter, minimum_filter1d
 from ...core.types import Floats
 
 QUIET = 0.25  # At any frequency, at least this share of the time is taken to hold noise alone.
-# A line that falls so deep for this share of the time is a closely cropped call. Noise falls a quarter as deep.
+# A line that falls so deep for this share of the time is a cropped call. Noise falls a quarter as deep.
 PAUSE, DEEP = 0.03, 40
 LEAKAGE = 1e-7  # Of a frame's peak: the side lobes of a Gaussian window that is cut at four widths.
 TINY = 1e-30
