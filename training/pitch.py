@@ -21,12 +21,12 @@ from .fitting import Convolution, in_bfloat16, train_from_command_line
 from .sounds.synthesis import STEP
 from .sounds.voices import draw_voices
 
-STEPS = 40_000
+STEPS = 48_000
 BATCH, FRESH = 8, 2  # Recordings in a step, and how many of them are new.
 POOL = 3000  # The latest recordings, from which batches are taken.
 WIDTH, FRAMES, SHOWN = 64, 192, 96  # Of the window; of a recording; and of the part of it in a batch.
 AUDIBLE = 2.5  # A voice has a pitch if, in a frame nearby, a harmonic has this many times the noise's power.
-RIVAL = (-14, -6)  # Between these decibels, a second voice goes from being ignored to being one of several.
+RIVAL = (-11, -4)  # Between these decibels, a second voice goes from being ignored to being one of several.
 
 
 class Ear(nn.Module):

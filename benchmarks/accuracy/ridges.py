@@ -7,6 +7,7 @@ import pandas as pd
 import peers
 import soundfile
 from scipy.io import loadmat
+from scipy.signal import fftconvolve
 
 from unseen import ridges
 
@@ -179,6 +180,22 @@ def hum(effort):
     yield Figure("pauses with a pitch, %", false, high=10)
 
 
+def plucks(effort):
+    """A note that dies away by 10 to 50 dB, its overtones the faster, with `pitch` and no settings."""
+    inside, time = [], np.arange(20_000)
+    for seed in effort.seeds(6, 40):
+        rng = np.random.default_rng(seed)
+        usual, vibrato, end = np.exp(rng.uniform(np.log([0.006, 1e-4, 0.003]), np.log([0.05, 0.05, 0.3])))
+        true = usual * (1 + vibrato * np.sin(time * usual * rng.uniform(0.02, 0.3)))
+        note = sum(
+            np.cos(2 * np.pi * k * true.cumsum()) * np.geomspace(1, end ** (k**0.5), len(time)) / k
+            for k in range(1, 6)
+        )
+        data = ridges.pitch(ridges.Recording(note + rng.normal(0, end / 20, len(time)))).data
+        inside.append(held(data, "frequency", np.interp(data.time, time, true)).mean())
+    yield Figure("intervals that hold in the worst recording, %", 100 * min(inside), 90)
+
+
 def whistles(effort):
     """Whistles with a harmonic, at random times in noise, with `events`."""
     rng, count, time = effort.rng(), len(effort.seeds(12, 50)), np.arange(8000)
@@ -205,7 +222,7 @@ def any_call(effort):
     for seed in effort.seeds(20, 100):
         rng = np.random.default_rng(seed)
         usual, cycles, pause, warble = np.exp(
-            rng.uniform(np.log([0.002, 60, 0.5, 0.001]), np.log([0.3, 2000, 5, 0.2]))
+            rng.uniform(np.log([0.002, 60, 0.12, 0.001]), np.log([0.3, 2000, 5, 0.2]))
         )
         along = np.linspace(0, 1, int(np.clip(cycles / usual, 400, 50_000)))
         true = usual * (
@@ -249,6 +266,24 @@ def duets(effort):
     yield Figure(
         "calls with an echo that are one event, %", percent(with_echoes == 1), 90 if effort.full else 80
     )
+
+
+def stacks(effort):
+    """A steady call with strong overtones, or with subharmonics for a while, with `events`."""
+    counts = []
+    for seed in effort.seeds(10, 100):
+        rng = np.random.default_rng(seed)
+        usual, along = rng.uniform(0.03, 0.2), np.linspace(-1, 1, rng.integers(800, 12_000))
+        phase = 2 * np.pi * np.cumsum(usual * (1 + rng.choice([0, 0.02, 0.1]) * np.sin(2 * along)))
+        doubling = seed % 2 * rng.uniform(0.08, 0.4) * np.exp(-((along / rng.uniform(0.2, 0.8)) ** 4))
+        call = sum(
+            np.sin(k * phase) / k ** rng.uniform(0.3, 1) + doubling * np.sin((k - 0.5) * phase)
+            for k in range(1, min(int(0.44 / usual), 8) + 1)
+        )
+        sound = np.pad(call * np.hanning(len(call)) ** 0.2, 9000)
+        sound += rng.normal(0, 10 ** rng.uniform(-3, -1.3), len(sound))
+        counts.append(ridges.events(ridges.Recording(sound)).data.sizes["event"])
+    yield Figure("calls that are one event, %", percent(np.equal(counts, 1)), 95 if effort.full else 90)
 
 
 def changing_noise(effort):
@@ -336,6 +371,41 @@ def speech(effort):
         name, others = "clean" if snr is None else f"at {snr} dB", pitch_peers(effort, clips, band, true)
         yield Figure(f"{name}: voiced frames within 50 cents, %", right, least, peer=others[0])
         yield Figure(f"{name}: unvoiced frames with a pitch, %", false, high=6, peer=others[1])
+
+
+@seen
+def speech_in_a_crowd(effort):
+    """The same sentences among six other talkers at -12 dB, under a fade of 40 dB, and across a room."""
+    rng, band = effort.rng(), (50, 500)
+    paths = sorted(public("ridges/speech").glob("*.wav"))
+    references = [np.loadtxt(path.with_suffix(".f0ref")) for path in paths]
+    true, rate = np.concatenate(references), soundfile.info(paths[0]).samplerate
+    sounds, times = (
+        [soundfile.read(path)[0] for path in paths],
+        [0.015 * np.arange(len(r)) for r in references],
+    )
+
+    def babble(sound):
+        others = [np.resize(one, len(sound)) for one in sounds if one is not sound]
+        crowd = sum(np.roll(one, rng.integers(len(one))) for one in rng.choice(others, 6, replace=False))
+        return sound + crowd * sound.std() / crowd.std() / 4
+
+    def fade(sound):
+        return sound * np.geomspace(1, 0.01, len(sound))
+
+    def room(sound):
+        tail = rng.normal(size=rate // 2) * np.geomspace(1, 0.001, rate // 2)  # It dies in half a second.
+        return fftconvolve(sound, np.r_[1, 0.7 * tail / np.linalg.norm(tail)])[: len(sound)]
+
+    for spoil, least, most in [(babble, 77, 20), (fade, 80, 6), (room, 72, 10)]:
+        clips = [(spoil(sound), rate, when) for sound, when in zip(sounds, times, strict=True)]
+        found = [at(ridges.pitch(ridges.Recording(sound, rate), band=band), when) for sound, _, when in clips]
+        (right, false), others = (
+            pitch_scores(np.concatenate(found), true),
+            pitch_peers(effort, clips, band, true),
+        )
+        yield Figure(f"{spoil.__name__}: voiced frames within 50 cents, %", right, least, peer=others[0])
+        yield Figure(f"{spoil.__name__}: unvoiced frames with a pitch, %", false, high=most, peer=others[1])
 
 
 @seen
@@ -436,11 +506,14 @@ CASES = [
     faint_ridges,
     voices,
     hum,
+    plucks,
     whistles,
     any_call,
     duets,
+    stacks,
     changing_noise,
     speech,
+    speech_in_a_crowd,
     finch,
     bats,
     orders,

@@ -92,6 +92,13 @@ def passband(chance, lowest, highest):
     return gain
 
 
+def fade(chance, length):
+    """Draw the gain of a fader, or of an automatic control, which turns the noise down with the voice."""
+    points = length // STEP + 1
+    slow = chance.curve(points, chance.scale(0.3, 3))
+    return held(chance.decibels(-45, -10) ** ((slow - slow.min()) / np.ptp(slow)), length)
+
+
 def with_silence(chance, length):
     """Return which samples were recorded, where some are digital silence."""
     recorded = np.ones(length, bool)

@@ -57,10 +57,11 @@ def frequencies(count=513):
     return np.linspace(0.0005, 0.5, count)
 
 
-def with_echoes(chance, sound, decay, loudest, *, centre=0.1):
+def with_echoes(chance, sound, decay, loudest, *, span=28, centre=0.1):
     """Add a room's reverberation, which dies away over `decay` samples, and perhaps distinct echoes.
 
-    `loudest` is the most that reverberation may be, in decibels against the direct sound.
+    `loudest` is the most that reverberation may be, in decibels against the direct sound. The least is
+    `span` under that.
     """
     length = int(np.clip(7 * decay, 300, len(sound) // 2))
     lag = np.arange(length)
@@ -68,7 +69,7 @@ def with_echoes(chance, sound, decay, loudest, *, centre=0.1):
     tail = chance.standard_normal(length, np.float32) * np.exp(-lag / decay)
     tail *= np.clip(lag / (decay * chance.scale(0.02, 0.8)), 0, 1) ** 2
     tail *= np.exp(chance.uniform(0, 0.7) * chance.curve(length, chance.scale(3, 20)))  # Walls and trees.
-    room = tail / (np.linalg.norm(tail) + 1e-9) * chance.decibels(loudest - 28, loudest)
+    room = tail / (np.linalg.norm(tail) + 1e-9) * chance.decibels(loudest - span, loudest)
     for place in chance.integers(length // 20, length, chance.poisson(1.0)):
         smear = chance.normal(size=length - place) * np.exp(-lag[: length - place] / chance.scale(0.3, 200))
         room[place:] += smear / np.linalg.norm(smear) * chance.decibels(-35, min(loudest, 0) - 9)

@@ -1,16 +1,19 @@
 """Speech, song, instruments and pulses, with their true pitch."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from scipy.signal import fftconvolve
 
+from ..chance import Chance
 from . import surroundings
 from .synthesis import STEP, filtered, frequencies, harmonics, held, hiss, with_echoes
 
 # The typical frequency of each formant in hertz, how far its logarithm moves, and its bandwidth.
 FORMANTS = ((500, 0.35, 90), (1450, 0.28, 120), (2550, 0.12, 180), (3600, 0.08, 250))
+TALKERS = 400  # From whom crowds are gathered.
 
 
 class Voice(NamedTuple):
@@ -31,11 +34,13 @@ def draw_voices(chance, length):
                 chance.choice([2, 3, 4, 5, 7, 8, 9, 10, 14, 15, 16]) * chance.choice([-1, 1]) / 12
             )
             near = np.median(voices[0].pitch) * interval * chance.lognormal(0, 0.004)
-            other, size = draw(chance, points, near), chance.decibels(-22, 0) ** chance.choice([0.3, 1])
+            other, size = draw(chance, points, near), chance.decibels(-20, 0) ** chance.choice([0.2, 0.2, 1])
             voices.append(Voice(size * other.sound, other.pitch, size * other.amplitude))
     sound, usual = sum(voice.sound for voice in voices), float(np.median(voices[0].pitch))
-    if chance.happens(0.35):
+    if chance.happens(0.25):
         sound = with_echoes(chance, sound, chance.scale(40, 900), -3)
+    elif chance.happens(0.17):  # Far across a room.
+        sound = with_echoes(chance, sound, chance.scale(200, 1300), 3, span=14)
     size = np.std(sound) + 1e-3
     if chance.happens(0.1):
         voices, sound = [], np.zeros(length, np.float32)
@@ -46,19 +51,35 @@ def draw_voices(chance, length):
         sound = sound + surroundings.noise(chance, length, gain, chance.scale(500, 3000))
     else:
         sound = sound + np.sqrt(np.mean(gain**2)) * hiss(chance, length, gain)
+    if len(voices) == 1 and chance.happens(0.3 if draw is speech else 0.1):
+        sound += size * chance.decibels(-24, -4) * babble(chance, length)
     if chance.happens(0.15):
         sound += surroundings.knocks(chance, length, size * chance.scale(0.05, 5))
-    if snr > 30 and chance.happens(0.25):  # Far below the voice, a hum is not the pitch that is wanted.
+    if (
+        snr > 20 and voices and chance.happens(0.35)
+    ):  # Below the voice, a hum is not the pitch that is wanted.
         hum = surroundings.hum(chance, length, gain)
-        sound += hum * size * chance.decibels(-65, -38) / hum.std() * bool(voices)
+        sound += hum * size * chance.decibels(-60, -15 if draw is speech else -35) / hum.std()
     sound = filtered(
         sound, surroundings.passband(chance, 1.5 * usual, 1.5 * voices[0].pitch.max() if voices else 0.03)
     )
+    volume = surroundings.fade(chance, length) if chance.happens(0.15) else np.ones(length, np.float32)
     if chance.happens(0.06):
-        recorded = surroundings.with_silence(chance, length)
-        sound *= recorded
-        voices = [voice._replace(amplitude=voice.amplitude * recorded[::STEP]) for voice in voices]
-    return sound, voices
+        volume *= surroundings.with_silence(chance, length)
+    voices = [Voice(one.sound * volume, one.pitch, one.amplitude * (volume[::STEP] > 0)) for one in voices]
+    return sound * volume, voices
+
+
+def babble(chance, length):
+    """Draw a crowd, with a variance of one. Behind a louder voice it is noise, and has no pitch."""
+    talkers = [_talker(number, length) for number in chance.integers(TALKERS, size=int(chance.scale(3, 14)))]
+    crowd = sum(chance.decibels(-6, 0) * np.roll(one, chance.integers(length)) for one in talkers)
+    return crowd / (crowd.std() + 1e-9)
+
+
+@cache
+def _talker(number, length):
+    return speech(Chance(np.random.PCG64([3, number])), length // STEP).sound
 
 
 def speech(chance, points, near=None):

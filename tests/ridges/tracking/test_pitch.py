@@ -61,6 +61,20 @@ def test_a_wild_sample_does_no_harm(rng):
     assert np.mean(abs(along(ridges.track(ridges.Recording(samples))) - 0.12) < 0.001) > 0.98
 
 
+def test_a_voice_keeps_its_pitch_through_a_fade_and_to_the_ends(rng):
+    true = 0.01 * (1 + 0.05 * np.sin(TIME / 500))
+    sound = (voice(true, [1, 0.6, 0.3]) + rng.normal(0, 0.03, len(TIME))) * np.geomspace(1, 0.01, len(TIME))
+    assert np.mean(abs(along(ridges.pitch(ridges.Recording(sound))) / true - 1) < 0.012) > 0.98
+
+
+def test_a_buzz_far_under_the_voice_is_no_pitch(rng):
+    sounding = abs(TIME - 4000) < 1500
+    buzz = voice(0.007 * (1 + 0.01 * np.sin(TIME / 300)), [1e-4] * 8) + rng.normal(0, 1e-4, len(TIME))
+    sound = sounding * voice(0.025 * (1 + 0.1 * np.sin(TIME / 400)), [1, 0.5, 0.2]) + buzz
+    found = along(ridges.pitch(ridges.Recording(sound), band=(0.005, 0.05)))
+    assert np.mean(np.isfinite(found) == sounding) > 0.93
+
+
 def test_two_voices_have_no_one_pitch(rng):
     wander = 1 + 0.02 * np.sin(TIME / 700)
     first, second = voice(0.02 * wander, [1, 0.7, 0.5, 0.3]), voice(0.0252 / wander, [1, 0.7, 0.5, 0.3])

@@ -22,9 +22,14 @@ def without_hum(base: Baseband) -> Baseband | None:
         return None
     hum = _sinusoids(samples, lines, width) * base.present[:, 0]
     rest = samples - hum
-    power = np.add.reduceat(rest**2, np.arange(0, len(rest), width))[:-1] / width
-    comes_and_goes = power.mean() > 3 * np.quantile(power, 0.15) + hum.var()
-    return replace(base, samples=rest[:, None]) if comes_and_goes else None
+    is_hum = _swell(rest, width) > hum.var() and _swell(hum, width) < 0  # A note that dies away is no hum.
+    return replace(base, samples=rest[:, None]) if is_hum else None
+
+
+def _swell(samples: Floats, width: int) -> float:
+    """Return by how much the mean power exceeds three times that in the quiet stretches."""
+    power = np.add.reduceat(samples**2, np.arange(0, len(samples), width))[:-1] / width
+    return float(power.mean() - 3 * np.quantile(power, 0.15))
 
 
 def _steady_lines(samples: Floats, width: int) -> Floats:

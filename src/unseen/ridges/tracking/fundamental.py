@@ -16,7 +16,6 @@ from .methods import as_result
 from .search import PitchSearch, best_search
 
 SEVERAL = 0.1  # With several voices for this share of the voiced time, the result warns.
-RESIDUE = 0.1  # Of a hum's power. Where a voice crosses its lines, subtraction may leave as much.
 TIMES_PER_FRAME = 4  # In a result, so that the ends of a voiced stretch are placed between frames.
 
 
@@ -57,11 +56,11 @@ def pitch(
         width = given_spread(window, recording, base)
         for heard in filter(None, (without_hum(base), base)):
             search = PitchSearch(heard, limits, width * base.factor) if width else best_search(heard, limits)
-            centres, *ends, amplitude, presence, several = search.follow(slew and slew / recording.clock**2)
+            centres, *rows = search.follow(slew and slew / recording.clock**2)
+            *_, amplitude, presence, _ = rows
             hum = 2 * base.scale**2 * (base.samples - heard.samples).var()
             if np.mean(presence * amplitude**2) > hum:  # Steady lines are hum only beneath a louder pitch.
                 break
-    rows = *ends, amplitude, presence * (amplitude**2 >= RESIDUE * hum), several
     times = range(0, len(recording), max(round(network.HOP * search.width / TIMES_PER_FRAME), 1))
     found = np.array([np.interp(times, centres, row) for row in rows])
     found[:3] = found[:3].clip(*limits)

@@ -25,6 +25,7 @@ HIGHEST = 32  # Cycles per width. Harmonics beyond are not looked at.
 AXIS = CANDIDATES[0] * MULTIPLES[0] * 2 ** (np.arange(len(CANDIDATES) + SHIFTS[-1]) / PER_OCTAVE)
 CONTEXT = 32  # Frames on each side that bear on a cell.
 LONGEST = 200  # Frames for which a voice may raise all frequencies at once.
+FAINTEST = 1e-7  # Of the loudest cell nearby. Without it, a studio's hum, 68 dB under the voice, is a pitch.
 
 
 def spectrograms_for(samples: Floats, width: float) -> list[Spectrogram]:
@@ -43,11 +44,11 @@ def as_levels(powers: list[Floats], noise: Floats, cycles: Floats) -> Floats:
     `cycles` is the frequency of each column, in cycles per width.
     """
     averaging = _onto_axis(float(cycles[1]), len(cycles))
-    levels = [
-        np.log1p(power / noise @ averaging * np.float32(share / WINDOWS[-1]))
-        for power, share in zip(powers, WINDOWS, strict=True)
-    ]
     loudest = maximum_filter1d(powers[1].max(axis=1), 2 * LONGEST + 1)[:, None] + np.float32(TINY)
+    floor = (noise + np.float32(FAINTEST) * loudest) * WINDOWS[-1]
+    levels = [
+        np.log1p(power / floor @ averaging * share) for power, share in zip(powers, WINDOWS, strict=True)
+    ]
     return np.asarray(np.array([*levels, np.log1p(powers[1] / loudest @ averaging * np.float32(1e5))]) / 4)
 
 

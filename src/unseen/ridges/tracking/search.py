@@ -96,7 +96,12 @@ class PitchSearch:
         hop = view.hop * self.base.factor
         step = min(slew * hop / np.diff(self.tried).mean() / 3, 2 * STEP) if slew else STEP
         blocks = in_threads(lambda block: self._follow(block, step), spans(len(view), FRAMES), "Following")
-        return np.vstack([hop * np.arange(len(view)), np.concatenate(blocks, axis=1)])
+        rows = np.concatenate(blocks, axis=1)
+        # The recording's ends cut two frames' windows, so within their intervals these follow the next two.
+        for pitch, low, high, _, presence, _ in (rows, rows[:, ::-1]) if len(view) > 4 else ():
+            trend = pitch[2] + (pitch[2] - pitch[3]) * np.array([2, 1])
+            pitch[:2] += presence[2:4].min() * (trend.clip(low[:2], high[:2]) - pitch[:2])
+        return np.vstack([hop * np.arange(len(view)), rows])
 
     def _follow(self, block: slice, step: float) -> Floats:
         """The chain picks the candidates, whose mean is then refined by reading the harmonics."""
