@@ -120,7 +120,7 @@ class PitchSearch:
         variance = 1 / reading.precision + unsteady
         place = mean + (reading.place - mean) * spread / (spread + TYPICAL * variance)
         # Both come from the same sound, so together they are no surer than the better one.
-        variance = np.minimum(variance, spread)
+        variance = np.minimum(variance + (reading.pull(1 / network.HOP) / INTERVAL_SDS) ** 2, spread)
         ends = Estimate(np.interp(path[:3], index, columns), place, variance, width / 2).with_ends()
         amplitude = 2 * self.base.scale * np.sqrt(reading.power)
         presence = near.sum(axis=1) * self.base.present[:: view.hop, 0][wide]
