@@ -18,7 +18,7 @@ from unseen.particles.imaging.network import as_planes, depth_of
 from .fitting import Convolution, in_bfloat16, train_from_command_line
 from .rendering import draw
 
-STEPS = 42_000
+STEPS = 60_000
 BATCH = 6
 SIDE = 128  # Cut from a drawing of 160.
 POOL = 3000  # The latest drawings, from which batches are taken. Each step adds one.

@@ -68,8 +68,8 @@ def example(number):
     chance = Chance(np.random.PCG64([3, number]))
     side = 32 * chance.integers(5, 12)
     radius = chance.scale(2, side / 6) if chance.happens(0.5) else None
-    look = chance.choice([None, "backlit", "silhouettes"], p=[0.86, 0.1, 0.04])
-    drawing = draw(FIRST_SEED + number, side, radius, look, odd=True)
+    look = chance.choice([None, "backlit", "stones", "silhouettes"], p=[0.76, 0.07, 0.1, 0.07])
+    drawing = draw(FIRST_SEED + number, side, radius, look)
     levels = levels_of(drawing.pixels)
     count = sum(len(level.regions) for level in levels)
     # Large regions are few, but matter as much as small ones.
@@ -136,7 +136,7 @@ def loss_of(network, profiles, picture, truth):
         said = network(profiles, torch.where(picture[:, None] == picture, 0, -torch.inf))
     right, focus = functional.binary_cross_entropy_with_logits(said[:, :2], truth[:, :2], reduction="none").T
     is_hidden, growth = truth[:, 2:].chunk(2, dim=1)
-    if_right = 3 * focus + 20 * (abs(said[:, 2:] - growth) * (0.1 + is_hidden)).mean(1)
+    if_right = 3 * focus + 20 * (abs(said[:, 2:] - growth) * (0.25 + is_hidden)).mean(1)
     # A crowded drawing has a little more say than a sparse one, but not in proportion.
     weight = (picture.bincount()[picture] + 5) ** -0.5
     return torch.sum(weight * (right + truth[:, 0] * if_right)) / weight.sum()

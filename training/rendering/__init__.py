@@ -4,7 +4,6 @@ Every range in this folder is part of that prior. When a kind of picture fails, 
 """
 
 import io
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +14,11 @@ from unseen.core.types import Floats, Ints, Samples
 
 from ..chance import Chance
 from .captions import annotated
-from .looks import LOOKS, backlit
+from .looks import LOOKS
 from .scenes import Scene, chipped, draw_scene
 
-NOISIEST = {"drops": 0.06}  # Of the contrast. A bright field has light to spare.
+RADII = {"stones": (3.5, 16), "silhouettes": (5, 34), "drops": (5, 40), "powder": (5, 30)}
+NOISIEST = {"drops": 0.06, "powder": 0.05}  # Of the contrast. Their pictures are clean and sharp.
 
 
 class Drawing(NamedTuple):
@@ -28,35 +28,33 @@ class Drawing(NamedTuple):
     blur: Floats  # Of each one's edge, over that of an edge in focus.
 
 
-def draw(
-    seed: int, side: int = 160, radius: float | None = None, look: str | None = None, *, odd: bool = False
-) -> Drawing:
+def draw(seed: int, side: int = 160, radius: float | None = None, look: str | None = None) -> Drawing:
     """Draw a picture, as any of several instruments might have taken it.
 
     `radius` is half the width of a typical particle, in pixels, and `look` one of `LOOKS`. By default they
-    are drawn too. `odd` adds what the first network finds untaught, but the second must be shown: chipped
-    particles, many out of focus, and dim pictures beneath bright captions.
+    are drawn too.
     """
     chance = Chance(np.random.PCG64(seed))
-    look = look or chance.one_of(transmission=23, scanning=28, backlit=12, drops=11, silhouettes=6, stones=20)
+    look = look or chance.one_of(
+        transmission=23, scanning=20, powder=10, backlit=13, drops=14, silhouettes=5, stones=15
+    )
     if radius is None:
         ranges = {
-            "usual": {"stones": (3.5, 16), "silhouettes": (5, 34), "drops": (5, 40)}.get(look, (3, 24)),
+            "usual": RADII.get(look, (3, 24)),
             "huge": (18, 70),
             "unresolved": (1, 2.5),
         }
         radius = chance.scale(
-            *ranges[chance.one_of(usual=82, huge=25 if look == "scanning" else 9, unresolved=4)]
+            *ranges[chance.one_of(usual=82, huge=25 if look in ("scanning", "powder") else 9, unresolved=4)]
         )
     # A picture that has been shrunk is sharper than any that is drawn pixel by pixel.
     fineness = 2 if radius < 3 or chance.happens(0.25) else 1
     scene = draw_scene(chance, fineness * side, fineness * radius, look)
     if chance.happens(0.05):
         scene = Scene(*(column[:0] for column in scene))
-    if odd and look != "drops" and chance.happens(0.4 if look == "silhouettes" else 0.08):
+    if look != "drops" and chance.happens(0.4 if look == "silhouettes" else 0.08):
         scene = chipped(chance, scene)
-    lit = partial(backlit, is_deep=True) if odd and look == "backlit" and chance.happens(0.6) else LOOKS[look]
-    light, surfaces = lit(chance, scene, fineness * side, fineness * radius)
+    light, surfaces = LOOKS[look](chance, scene, fineness * side, fineness * radius)
     light = np.atleast_3d(light).astype(np.float32)
     labels = np.r_[0, scene.label][surfaces.owner]
     if fineness == 2:
@@ -64,12 +62,12 @@ def draw(
             ndimage.convolve1d(light, [0.25, 0.5, 0.25], 0)[::2], [0.25, 0.5, 0.25], 1
         )[:, ::2]
         labels = labels[::2, ::2]
-    blur = max(0.5 / fineness**2, chance.scale(0.3, 0.8 + radius / 10))
+    blur = max(0.5 / fineness**2, chance.scale(0.3, 0.8 + radius / (30 if look in NOISIEST else 10)))
     # Large particles stay visible in heavy noise, where small ones could not be told from it.
     pixels = _photographed(chance, light, min(0.03 + radius / 70, NOISIEST.get(look, 0.22)), blur)
-    if is_dim := odd and chance.happens(0.3):
+    if is_dim := chance.happens(0.12):
         pixels = (pixels * chance.uniform(0.25, 0.7)).astype(np.uint8)
-    if chance.happens(0.12 if look == "stones" else 0.4) or is_dim:
+    if chance.happens(0.3 if look in ("transmission", "scanning") else 0.12) or is_dim:
         pixels, hidden = annotated(chance, pixels)
         labels = labels * ~hidden
     if chance.happens(0.35):

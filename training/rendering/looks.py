@@ -21,11 +21,11 @@ def transmission(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     flatness = chance.uniform(0, 1)
     profile = flatness + (1 - flatness) * DOME
     inner = np.clip((INWARD - chance.uniform(0.15, 0.8)) * 10, 0, 1)
-    kind = chance.one_of(solid=7, hollow=1.3, cored=1.7)
+    kind = chance.one_of(solid=6.5, hollow=1.8, cored=1.7)
     profile = profile * np.asarray(
         {
             "solid": 1,
-            "hollow": 1 - chance.uniform(0.3, 1) * inner,
+            "hollow": 1 - chance.uniform(0.1, 1) * inner,
             "cored": 1 + chance.scale(0.4, 5) * inner,
         }[kind]
     )
@@ -49,12 +49,12 @@ def transmission(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
             2 * chance.field(side, chance.scale(4, 15) * radius) + chance.normal()
         )
     light = np.exp(-depth)
-    if chance.happens(0.35):  # Fresnel's fringe, or a publisher's sharpening.
-        light += chance.uniform(0.2, 1.5) * (light - _blurred(light, chance.scale(1.5, 3 + radius / 5)))
+    if chance.happens(0.45):  # Fresnel's fringe, or a publisher's sharpening.
+        light += chance.uniform(0.2, 1.5) * (light - _blurred(light, chance.scale(0.8, 3 + radius / 5)))
     return (light.max() + 0.05 - light if chance.happens(0.15) else light), surfaces
 
 
-def backlit(chance: Chance, scene: Scene, side: int, radius: float, *, is_deep: bool = False) -> Lit:
+def backlit(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     """Shadows of bubbles, drops and grains, some out of focus, or plain silhouettes of either sign."""
     count = len(scene.radius)
     opacity = chance.uniform(0.45, 0.99) * np.ones((count, PROFILE_POINTS))
@@ -62,7 +62,7 @@ def backlit(chance: Chance, scene: Scene, side: int, radius: float, *, is_deep: 
         spot = chance.uniform(0.12, 0.93) ** np.exp(chance.normal(0, 0.1, (count, 1)))
         opacity *= 1 - chance.uniform(0.5, 1.2) * np.exp(-(((1 - INWARD) / spot) ** chance.scale(3, 40)))
     defocus = 0.3 + chance.happens(0.5) * radius * chance.scale(0.05, 0.35) * chance.random(count) ** 3
-    if is_deep:
+    if chance.happens(0.2):  # A deep layer, of which much is out of focus.
         defocus = 0.3 + scene.radius * chance.uniform(0, 0.45, count) * (chance.random(count) < 0.4)
     surfaces = _shadows(scene, side, -np.log1p(-opacity), defocus)
     light = np.exp(-surfaces.absorbed + chance.scale(0.002, 0.04) * chance.texture(side, 2, 60))
@@ -73,12 +73,11 @@ def backlit(chance: Chance, scene: Scene, side: int, radius: float, *, is_deep: 
 def drops(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     """Clear drops or bubbles in a bright field. Refraction darkens a rim, which lies within the outline."""
     count = len(scene.radius)
-    width = np.maximum(
-        chance.scale(0.025, 0.24) * chance.lognormal(0, 0.1, (count, 1)), 0.8 / scene.radius[:, None]
-    )
-    rim = chance.uniform(0.4, 0.99) * np.exp(-((INWARD / width) ** chance.scale(1, 8)))
+    usual = chance.scale(0.04, 0.22)
+    width = np.maximum(usual * chance.lognormal(0, 0.1, (count, 1)), 0.8 / scene.radius[:, None])
+    rim = (1 - chance.scale(0.02, 0.5)) * np.exp(-((INWARD / width) ** chance.scale(1.3, 8)))
     fringe = chance.happens(0.3) * chance.uniform(0, 0.5) * np.exp(-((INWARD / width - 1.8) ** 2) * 2)
-    middle = chance.scale(0.85, 2) * chance.lognormal(0, chance.scale(0.005, 0.1), (count, 1))
+    middle = chance.scale(0.85, 1.8) * chance.lognormal(0, chance.scale(0.005, 0.1), (count, 1))
     passed = middle ** (INWARD ** chance.scale(0.02, 0.6)) * (1 - rim) * (1 + fringe)
     defocus = 0.3 + radius * chance.scale(0.003, 0.05) * chance.lognormal(0, 0.15, count)
     surfaces = _shadows(scene, side, -np.log(passed), defocus)
@@ -88,10 +87,12 @@ def drops(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     light = np.exp(-surfaces.absorbed - amount * contents * (3 * surfaces.inward).clip(0, 1))
     if chance.happens(0.7):
         # The equator is seldom in focus. Then the rim's shadow fades outward, and falls on neighbours too.
-        reach = max(radius * chance.scale(0.03, 0.22), 0.4)
-        own = np.where(surfaces.owner > 0, ndtr(surfaces.inset / reach), 0)
-        shadow = (_blurred(1.0 * (surfaces.owner > 0), reach) - own).clip(0)
+        reach = max(radius * min(usual * chance.scale(0.5, 3), 0.25), 0.4)
+        is_drop = surfaces.owner > 0
+        shadow = (_blurred(1.0 * is_drop, reach) - is_drop * ndtr(surfaces.inset / reach)).clip(0)
+        shadow *= np.exp(-surfaces.inset / (radius * usual * chance.scale(0.3, 2)))  # Not on their middles.
         light *= (1 - rim.max(initial=0)) ** (2 * chance.uniform(0.5, 1) * shadow)
+    light += chance.happens(0.6) * chance.uniform(0, 0.35)  # Flare.
     if chance.happens(0.25):
         light += chance.uniform(0.1, 0.8) * (light - _blurred(light, chance.scale(1.5, 2 + radius / 5)))
     return light * _dirt(chance, side, radius, rim.max(initial=0)), surfaces
@@ -121,15 +122,14 @@ def silhouettes(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
 
 def scanning(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     """Secondary electrons: edges and slopes are bright, and hollows dark."""
-    surfaces = _solids(chance, scene, side)
+    surfaces = _sintered(chance, scene, _solids(chance, scene, side), radius)
     is_particle = surfaces.owner > 0
     rough_ground = (
         chance.scale(0.02, 1) * chance.happens(0.4) * (1 + radius / 10) * _rough_ground(chance, side, radius)
     )
     if chance.happens(0.2):  # A broken ground of low flakes, which are dimmer than what lies on them.
-        flakes = _solids(
-            chance, strewn(chance, side, radius * chance.scale(0.8, 4), chance.uniform(1, 3)), side
-        )
+        size, kind = radius * chance.scale(0.8, 4), chance.one_of(lumpy=2, faceted=2, ragged=1)
+        flakes = _solids(chance, strewn(chance, side, size, chance.uniform(1, 3), kind), side)
         rough_ground = rough_ground + chance.scale(0.03, 0.4) * flakes.height
     skin = chance.scale(0.004, 0.09) * radius * chance.texture(side, 1.5, 2 + radius / 2)
     down, across = np.gradient(_blurred(np.where(is_particle, surfaces.height + skin, rough_ground), 0.6))
@@ -142,18 +142,34 @@ def scanning(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     ground = chance.scale(0.05, 0.75) if chance.happens(0.7) else chance.uniform(0.7, 1.05 + rim / 3)
     albedo = np.exp(chance.scale(0.02, 0.25) * chance.normal(size=len(scene.radius)))
     albedo *= np.exp(-chance.uniform(0, 0.4) * (scene.altitude.max(initial=0) - scene.altitude) / radius)
-    albedo *= (scene.radius[scene.label - 1] / radius) ** (chance.happens(0.4) * chance.uniform(0, 0.5))
-    if chance.happens(0.15) and is_particle.any():  # The pores of a filter.
+    albedo *= (scene.radius / radius) ** (chance.happens(0.4) * chance.uniform(0, 0.5))
+    if chance.happens(0.12) and is_particle.mean() > 0.05:  # The pores of a filter.
         pores = _blots(chance, side, radius * chance.scale(0.3, 2), chance.scale(0.02, 0.3), 0.05)
         light *= 1 - chance.uniform(0.3, 0.9) * pores * ~is_particle
         ground = min(ground, 0.5)
     if chance.happens(0.15):  # A granular ground.
         light *= np.exp(chance.scale(0.05, 0.4) * chance.texture(side, 1.5, 2 + radius / 3) * ~is_particle)
-    light *= np.r_[ground, albedo].astype(np.float32)[surfaces.owner] * _openness(
+    light *= np.r_[ground, albedo[scene.label - 1]].astype(np.float32)[surfaces.owner] * _openness(
         chance, surfaces.height, radius, toward
     )
     light *= np.exp(chance.scale(0.005, 0.12) * chance.texture(side, 1.5, 4 * radius))
     return light, surfaces
+
+
+def powder(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
+    """Atomised metal on carbon tape, by secondary electrons: rough spheres, and the larger the brighter."""
+    surfaces = _sintered(chance, scene, _solids(chance, scene, side, is_domed=True), radius)
+    skin = _each_its_own(chance, chance.texture(side, 1.5, 2 + radius / 4), surfaces.owner)
+    roughness = chance.scale(0.004, 0.04) * scene.radius * chance.lognormal(0, 0.5, len(scene.radius))
+    down, across = np.gradient(_blurred(surfaces.height + skin * np.r_[0, roughness][surfaces.owner], 0.6))
+    steepness, toward = np.sqrt(1 + down**2 + across**2), np.exp(2j * np.pi * chance.random())
+    light = 1 + chance.uniform(0.1, 0.6) * (across * toward.real + down * toward.imag) / steepness
+    light += chance.uniform(0, 1) * (1 - 1 / steepness) + chance.scale(0.02, 0.15) * skin
+    light += chance.uniform(0, 0.6) * np.exp(-surfaces.inset / chance.scale(0.7, 1 + radius / 10))
+    albedo = (scene.radius / radius) ** chance.uniform(0, 0.6) * chance.lognormal(0, 0.1, len(scene.radius))
+    albedo = albedo[scene.label - 1] * chance.lognormal(0, chance.scale(0.02, 0.3), len(albedo))
+    light *= np.r_[chance.scale(0.02, 0.3), albedo].astype(np.float32)[surfaces.owner]
+    return light * _openness(chance, surfaces.height, radius, toward) ** 0.7, surfaces
 
 
 def stones(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
@@ -205,7 +221,9 @@ def stones(chance: Chance, scene: Scene, side: int, radius: float) -> Lit:
     return light[..., None] * np.exp(paint + markings + tint), surfaces
 
 
-LOOKS = {look.__name__: look for look in (transmission, backlit, drops, silhouettes, scanning, stones)}
+LOOKS = {
+    look.__name__: look for look in (transmission, backlit, drops, silhouettes, scanning, powder, stones)
+}
 
 
 def _shadows(scene: Scene, side: int, absorption: Floats, defocus: Floats) -> Surfaces:
@@ -217,7 +235,7 @@ def _shadows(scene: Scene, side: int, absorption: Floats, defocus: Floats) -> Su
 
 def _blots(chance: Chance, side: int, radius: float, cover: float, blur: float) -> Floats:
     """Return 1 within some strewn shapes, and 0 outside them. `blur` is a share of their radius."""
-    scene = strewn(chance, side, radius, cover)
+    scene = strewn(chance, side, radius, cover, chance.one_of(round=3, lumpy=2, ragged=1))
     count = len(scene.radius)
     shadows = _shadows(scene, side, np.full((count, PROFILE_POINTS), 5.0), np.full(count, 0.3))
     return _blurred(1 - np.exp(-shadows.absorbed), blur * radius)
@@ -257,12 +275,30 @@ def _each_its_own(chance: Chance, texture: Floats, owner: Ints) -> Floats:
     return np.asarray(texture.take(np.arange(texture.size).reshape(texture.shape) + shift, mode="wrap"))
 
 
-def _solids(chance: Chance, scene: Scene, side: int) -> Surfaces:
-    rounded = np.minimum(INWARD / (1 if chance.happens(0.55) else chance.scale(0.15, 1)), 1)
+def _solids(chance: Chance, scene: Scene, side: int, *, is_domed: bool = False) -> Surfaces:
+    rounded = np.minimum(INWARD / (1 if is_domed or chance.happens(0.55) else chance.scale(0.15, 1)), 1)
     relief = chance.uniform(0.5, 1) * np.sqrt(rounded * (2 - rounded))
-    bevel = chance.happens(0.25) * chance.random()
+    bevel = (not is_domed and chance.happens(0.25)) * chance.random()
     unused = np.zeros((len(scene.radius), PROFILE_POINTS))
     return rasterise(scene, side, relief=relief, bevel=bevel, absorption=unused, defocus=unused[:, 0] + 0.3)
+
+
+def _sintered(chance: Chance, scene: Scene, surfaces: Surfaces, radius: float) -> Surfaces:
+    """Fill the creases between the grains of one particle. Those that merely touch keep theirs."""
+    labels = np.r_[0, scene.label][surfaces.owner]
+    is_grain = surfaces.owner != labels
+    if not is_grain.any():
+        return surfaces
+    reach = max(radius * chance.scale(0.02, 0.15), 0.7)
+    is_inner = ndimage.maximum_filter(labels, 3) == ndimage.minimum_filter(labels, 3)
+    inset = ndimage.distance_transform_edt(is_inner) + 0.5
+    molten = (
+        (3 * _blurred(1.0 * is_grain, reach)).clip(0, 1) * (inset / (2 * reach)).clip(0, 1) * (labels > 0)
+    )
+    return surfaces._replace(
+        height=surfaces.height + molten * (_blurred(surfaces.height, reach) - surfaces.height),
+        inset=surfaces.inset + molten * chance.scale(0.03, 1) * (inset - surfaces.inset),
+    )
 
 
 def _rough_ground(chance: Chance, side: int, radius: float) -> Floats:

@@ -29,17 +29,38 @@ def draw_scene(chance: Chance, side: int, radius: float, look: str) -> Scene:
     odds = {
         "backlit": {"round": 8, "lumpy": 1, "faceted": 0.5, "boxy": 0.5},
         "drops": {"round": 1},
+        "transmission": {
+            "round": 9,
+            "lumpy": 3,
+            "pebble": 2,
+            "faceted": 3,
+            "boxy": 3,
+            "hollow": 2,
+            "ragged": 1,
+        },
+        "powder": {"round": 8, "pebble": 1, "lumpy": 1},
         "stones": {"round": 1.5, "lumpy": 3, "pebble": 6, "faceted": 1},
-    }.get(look, {"round": 4.5, "lumpy": 1.5, "pebble": 1.5, "faceted": 1.5, "boxy": 1.5, "ragged": 0.5})
+    }.get(
+        look,
+        {
+            "round": 4.5,
+            "lumpy": 1.5,
+            "pebble": 1.5,
+            "faceted": 1.5,
+            "boxy": 1.3,
+            "hollow": 0.3,
+            "ragged": 0.5,
+        },
+    )
     kinds = [chance.one_of(**odds) for _ in range(2 if chance.happens(0.25) else 1)]
     is_rod = chance.happens(
-        {"silhouettes": 0.3, "transmission": 0.28, "stones": 0, "drops": 0}.get(look, 0.1)
+        {"silhouettes": 0.3, "transmission": 0.28, "stones": 0, "drops": 0, "powder": 0}.get(look, 0.1)
     )
     elongation = (
         chance.scale(*((5, 22) if look == "silhouettes" else (2, 14)))
         if is_rod
         else chance.scale(1.01, 2.2)
-        if chance.happens(0.1 if look == "drops" else 0.55)
+        if chance.happens(0.15 if look in ("drops", "powder") else 0.55)
         else 1.03
     )
     if is_rod:
@@ -61,15 +82,20 @@ def draw_scene(chance: Chance, side: int, radius: float, look: str) -> Scene:
     if look == "silhouettes":
         layout, cover = "scattered", chance.scale(0.03, 0.5)
         radius = max(radius / elongation**0.25, 2) if is_rod else radius
+    if look == "backlit" and chance.happens(0.5):  # A swarm, whose shadows overlap.
+        layout, cover = "scattered", chance.uniform(0.2, 0.7)
+    if look == "powder":
+        layout, cover = chance.one_of(scattered=2, clustered=1), chance.uniform(0.3, 1.5)
+        spread = chance.uniform(0.25, 0.7)
     if look == "drops":
-        layout, cover = chance.one_of(scattered=2, clustered=4, packed=4), chance.uniform(0.1, 1.2)
+        layout, cover = chance.one_of(scattered=2, clustered=4, packed=5), chance.uniform(0.1, 1.2)
     count = int(
         min(cover * side**2 / (3 * radius**2 * elongation * np.exp(2 * spread**2)) + 2, MOST_PARTICLES)
     )
     heading = np.exp(2j * np.pi * chance.random(count))
     if layout == "packed":
         spacing = (
-            chance.uniform(0.97, 1.03) if look == "drops" else chance.uniform(0.93, 1.25)
+            chance.uniform(0.98, 1.02) if look == "drops" else chance.uniform(0.93, 1.25)
         )  # They float together.
         centre, heading = _lattice(chance, side, radius, elongation, kinds[0], spacing)
         count, spread = len(centre), chance.scale(0.01, 0.04 if look == "drops" else 0.07)
@@ -96,8 +122,8 @@ def draw_scene(chance: Chance, side: int, radius: float, look: str) -> Scene:
             nearest = chance.uniform(-0.2, 0.6)
             altitude = is_rod * radius * np.arange(count) / count * 4
         elif look == "drops":
-            nearest = chance.uniform(0.92, 1.01)
-        elif look == "stones":
+            nearest = chance.uniform(0.95, 1.01)
+        elif look in ("stones", "powder"):
             nearest = chance.uniform(0.8, 1.1)
         else:
             nearest = chance.uniform(0.75, 1.15) if chance.happens(0.8) else chance.scale(1.1, 2.5)
@@ -113,22 +139,21 @@ def draw_scene(chance: Chance, side: int, radius: float, look: str) -> Scene:
     scene = Scene(
         centre[kept], corners[kept], spine[kept], radii[kept], altitude[kept], 1 + np.arange(kept.sum())
     )
-    if not kept.any() or is_rod or radius < 8 or look == "stones":
-        return scene
-    if look == "scanning" and layout != "packed" and kept.sum() > 3 and chance.happens(0.3):
+    if not kept.any() or is_rod or radius < 8 or look in ("stones", "backlit", "drops"):
+        return scene  # Among bubbles, a lump is a second bubble.
+    clumps, satellites = {"powder": (0.6, 0.85), "scanning": (0.15, 0.4)}.get(look, (0, 0.15))
+    if layout != "packed" and kept.sum() > 3 and chance.happens(clumps):
         scene = _with_clumps(chance, scene)
-    return _with_satellites(chance, scene) if chance.happens(0.55 if look == "scanning" else 0.15) else scene
+    return _with_satellites(chance, scene) if chance.happens(satellites) else scene
 
 
-def strewn(chance: Chance, side: int, radius: float, cover: float) -> Scene:
+def strewn(chance: Chance, side: int, radius: float, cover: float, kind: str) -> Scene:
     """Return shapes that lie anywhere, across each other too: pores, smudges and flakes."""
     count = int(min(cover * side**2 / (4 * radius**2), 300)) + 1
     radii = radius * chance.lognormal(0, chance.uniform(0.1, 0.6), count)
     stretch = chance.scale(1.01, 1.8) ** chance.random(count)
     heading = radii * np.exp(2j * np.pi * chance.random(count))
-    corners = (
-        _outlines(chance, chance.one_of(round=2, lumpy=2, faceted=1, ragged=1), stretch) * heading[:, None]
-    )
+    corners = _outlines(chance, kind, stretch) * heading[:, None]
     centre = side * (chance.random(count) + 1j * chance.random(count))
     return Scene(
         centre, corners, heading * (stretch - 1), radii, radii * chance.random(count), np.zeros(count, int)
@@ -162,13 +187,16 @@ def _with_satellites(chance: Chance, scene: Scene) -> Scene:
 def _with_clumps(chance: Chance, scene: Scene) -> Scene:
     """Turn a few of the larger particles into sintered clumps of fines. Each clump is one particle."""
     count = len(scene.radius)
-    clumps = chance.permutation(count // 3 + 1)[: chance.integers(1, 5)]  # They are in order of size.
+    clumps = chance.permutation(count // 3 + 1)[
+        : chance.integers(1, 3 + count // 15)
+    ]  # They are in order of size.
     is_clump = np.isin(np.arange(count), clumps)
     ragged = abs(_outlines(chance, "ragged", np.ones(count)) * _outlines(chance, "lumpy", np.ones(count)))
     scene = scene._replace(corners=scene.corners * np.where(is_clump[:, None], 0.85 * ragged**1.3, 1))
-    share = chance.scale(0.07, 0.22)
+    share = chance.scale(0.07, 0.4)
     host = clumps.repeat(int(chance.uniform(0.4, 1.2) / share**2))
-    shares, outward = share * chance.lognormal(0, 0.35, len(host)), 1.1 * np.sqrt(chance.random(len(host)))
+    shares = (share * chance.lognormal(0, 0.35, len(host))).clip(0, 0.6)
+    outward = 1.1 * np.sqrt(chance.random(len(host)))
     return _with_grains(chance, scene, host, shares, outward, np.ones(len(host), bool))
 
 
@@ -177,9 +205,15 @@ def _with_grains(
 ) -> Scene:
     """Add grains at some share of their host's size, and of the way from its centre to its outline."""
     count, radii = len(host), scene.radius[host] * shares
+    heading = radii * np.exp(2j * np.pi * chance.random(count))
     centre = scene.centre[host] + outward * scene.corners[host, chance.integers(CORNERS, size=count)]
-    corners = _outlines(chance, chance.one_of(round=3, lumpy=1), np.ones(count)) * radii[:, None]
-    lift = 0.75 * scene.radius[host] * np.sqrt((1 - outward**2).clip(0.05)) - 0.3 * radii
+    corners = (
+        _outlines(
+            chance, chance.one_of(round=4, lumpy=2, ragged=1), chance.scale(1, 2) ** chance.random(count)
+        )
+        * heading[:, None]
+    )
+    lift = chance.uniform(0.7, 1.05) * scene.radius[host] * np.sqrt((1 - outward**2).clip(0.05)) - 0.3 * radii
     label = np.where(is_fused, scene.label[host], 1 + len(scene.radius) + np.arange(count))
     added = Scene(centre, corners, 0 * centre, radii, scene.altitude[host] + is_fused * lift.clip(0), label)
     return Scene(*map(np.concatenate, zip(scene, added, strict=True)))
@@ -192,10 +226,11 @@ def _outlines(chance: Chance, kind: str, stretch: Floats) -> Samples:
     reach = np.ones((count, CORNERS))
     if kind == "capsule":
         return np.asarray(np.exp(1j * angle) + np.sign(np.cos(angle)) * (stretch[:, None] - 1))
-    if kind == "boxy":
-        power = chance.scale(2.8, 30)
+    if kind in ("boxy", "hollow"):
+        power = chance.scale(2.8 if kind == "boxy" else 8, 30)
         reach *= (abs(np.cos(angle)) ** power + abs(np.sin(angle)) ** power) ** (-1 / power)
-        reach *= 1 - chance.happens(0.2) * chance.uniform(0, 0.15) * np.cos(4 * angle)  # Hollow faces.
+    if kind == "hollow":  # Cubes whose faces curve inward look much like the gaps between discs.
+        reach *= 1 - chance.uniform(0.02, 0.13) * np.cos(4 * angle)
     if kind == "faceted":  # The intersection of half-planes, whose directions are regular or not.
         faces = chance.choice([3, 4, 5, 6, 6, 7, 8])
         disorder = chance.scale(0.03, 0.3)
@@ -257,7 +292,7 @@ def _placed(
             place = side * complex(1.1 * rng.random() - 0.05, 1.1 * rng.random() - 0.05)
             if clings:
                 host = int(new * rng.random())
-                gap = (radius[host] + radius[new]) * (nearest + 0.12 * rng.random())
+                gap = (radius[host] + radius[new]) * (nearest + 0.12 * rng.random() ** 3)
                 place = (
                     centre[host] + spine[host] * (2 * rng.random() - 1) + spine[new] * (2 * rng.random() - 1)
                 )

@@ -15,6 +15,7 @@ from . import contours
 
 SMALLEST = 3.0  # A tolerance: pixels across. Below this, an outline shows the blur and not the particle.
 DENSE = 0.3  # The cover beyond which particles pack or pile up, and no longer overlap at random.
+MERGED = 0.6  # Of its own radius. In drawn swarms, a shadow so near to a larger one's outline merges with it.
 STILL = 0.2  # A tolerance: an outline stays put if its place and size change by less than this share of it.
 Name = tuple[int, int]  # Of an outline: its frame and its label.
 
@@ -140,7 +141,7 @@ def _are_worth_counting(confidence: Floats) -> Mask:
 
 
 def _chance_unhidden(points: Samples, view_area: float, is_marked: bool) -> Floats:
-    """A particle is lost when it lies within a larger one, as it may if they are placed at random.
+    """A particle is lost when its centre lies in or just beside a larger one, as it may in a random swarm.
 
     Where none overlap, they are solids on one plane, and none is lost.
     """
@@ -154,9 +155,11 @@ def _chance_unhidden(points: Samples, view_area: float, is_marked: bool) -> Floa
     distance, nearest = KDTree(places).query(places, [2])
     overlapping = np.mean(distance[:, 0] < 0.85 * (radius + radius[nearest[:, 0]]))
     cover = min(area.sum() / view_area, DENSE, overlapping)
-    ordered = np.sort(area)
-    in_larger = 1 - np.interp(area, ordered, ordered.cumsum() / ordered.sum())
-    return np.asarray((1 - cover) ** in_larger)
+    ordered, margin = np.sort(radius), MERGED * radius
+    # The sum of (R + margin)² over the larger radii R, from the sums of the powers of R.
+    beyond = [np.sum(ordered**k) - np.cumsum(ordered**k) for k in range(3)]
+    count, radii, squares = (np.interp(radius, ordered, sums) for sums in beyond)
+    return np.asarray((1 - cover) ** ((margin**2 * count + 2 * margin * radii + squares) / np.sum(radius**2)))
 
 
 def _is_still(found: pd.DataFrame, frames: int) -> Mask:

@@ -18,12 +18,12 @@ PROBE_SIDE, PROBES = 192, 9  # Patches that show whether a finer magnification w
 SMALL = 5  # Pixels. A particle of this radius is too small for the next coarser magnification.
 WORTHWHILE = 0.03  # The share of particles that a finer magnification must add.
 SHARED = 0.3  # Two regions that share more of the smaller one are rival readings.
-LEAST_CONFIDENCE = 0.15  # With less, a region is not even listed as left out.
+LEAST_CONFIDENCE = 0.05  # With less, a region is not even listed as left out.
 
 
 def find_particles(frame: Samples) -> list[tuple[Region, Verdict]]:
     """Return the surest regions that do not overlap, the surest first."""
-    levels = levels_of(frame)
+    levels = [one for level in levels_of(frame) for one in (level, level.merged())]
     regions = [region for level in levels for region in level.regions]
     verdicts, rivals = judge(levels), _rivals(levels)
     found = []
@@ -73,9 +73,9 @@ def _small_ones(planes: Floats) -> float:
 
 
 def _rivals(levels: list[Level]) -> dict[tuple[float, int], set[tuple[float, int]]]:
-    """Return, by step and label, the regions of other magnifications that claim much of the same ground."""
+    """Return, by step and label, the other regions that claim much of the same ground."""
     rivals = defaultdict(set)
-    for coarse, fine in combinations(levels, 2):
+    for coarse, fine in combinations([level for level in levels if level.regions], 2):
         rows, columns = np.nonzero(fine.labels)
         ratio, (height, width) = round(coarse.step / fine.step), coarse.labels.shape
         own = fine.labels[rows, columns].astype(np.int64)

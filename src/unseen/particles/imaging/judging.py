@@ -27,6 +27,14 @@ class Verdict(NamedTuple):
     focus: float  # The probability that it is in focus.
     growth: Floats  # At each point, the log of how much further from the centre its whole outline lies.
 
+    def resized(self, region: Region) -> Region:
+        """Correct the size of the part that shows. The picture's edge settles it only if that is a step."""
+        shown = self.growth[region.is_free[np.arange(POINTS) * len(region.is_free) // POINTS]]
+        if region.is_cut or not len(shown):
+            return region
+        centre = region.contour.mean()
+        return region._replace(contour=centre + (region.contour - centre) * np.exp(np.median(shown)))
+
     def completed(self, region: Region, measured: Samples) -> Samples:
         """Return the whole outline: as measured against the ground, and grown where it meets a neighbour."""
         if region.is_free.all():
@@ -70,12 +78,10 @@ def judge(levels: list[Level]) -> list[Verdict]:
 
 
 def unrolled(levels: list[Level]) -> Floats:
-    """Return the network's input, as (feature, region, point). `levels` run from coarse to fine."""
+    """Return the network's input, as (feature, region, point)."""
     sizes = np.log([region.radius for level in levels for region in level.regions] or [1])
-    beside = [None, *levels, None]
-    each = [
-        _profiles(level, beside[place : place + 3 : 2], sizes.mean()) for place, level in enumerate(levels)
-    ]
+    at = {level.step: level for level in levels}.get
+    each = [_profiles(level, [at(2 * level.step), at(level.step / 2)], sizes.mean()) for level in levels]
     return np.concatenate(each, axis=1)
 
 

@@ -162,7 +162,7 @@ def _found(frame: Samples) -> list[tuple[Samples, bool, float, float, float]]:
     height, width = frame.shape[:2]
     rows = []
     for region, verdict in find_particles(frame):
-        edge, blur = sharpened(region, frame)
+        edge, blur = sharpened(verdict.resized(region), frame)
         whole = verdict.completed(region, edge)
         x, y = whole.real, whole.imag
         # At a coarse magnification, the network cannot tell an outline on the border from one beside it.

@@ -10,7 +10,9 @@ from ...core.types import Floats, Ints, Mask, Samples
 from . import contours
 from .network import Maps, depth_of, predict
 
-SADDLE = 0.72  # Two peaks of depth are one region if the pass between them is this high.
+# Two peaks of depth are one region if the pass between them is this high. Under the first, thin rods may
+# fall in pieces, and under the second stones run together. So the regions of both are judged.
+SADDLE, LOW_SADDLE = 0.72, 0.45
 
 
 class Region(NamedTuple):
@@ -35,18 +37,26 @@ class Level(NamedTuple):
 
     @classmethod
     def of(cls, planes: Floats, step: float) -> "Level":
-        labels = parted(maps := predict(planes))
-        _, radius = depth_of(labels)
-        regions = [
-            _region(maps.inside, labels, label, box, step, radius[label])
-            for label, box in enumerate(ndimage.find_objects(labels), 1)
-            if radius[label] > 1
-        ]
-        return cls(step, planes, maps, labels, regions)
+        labels = parted(maps := predict(planes), SADDLE)
+        return cls(step, planes, maps, labels, _regions(maps, labels, 1 + np.arange(labels.max()), step))
+
+    def merged(self) -> "Level":
+        """Return the regions that join some of these, with labels of their own."""
+        labels, areas = parted(self.maps, LOW_SADDLE), np.bincount(self.labels.ravel())
+        labels += (labels > 0) * len(areas)
+        is_joined = (labels > 0) & (np.bincount(labels.ravel())[labels] != areas[self.labels])
+        regions = _regions(self.maps, labels, np.unique(labels[is_joined]), self.step)
+        return self._replace(labels=labels, regions=regions)
 
     def within(self, points: Samples) -> Samples:
         """Return points of the frame in this level's pixels."""
         return np.asarray((points + (0.5 + 0.5j)) / self.step - (0.5 + 0.5j))
+
+
+def _regions(maps: Maps, labels: Ints, wanted: Ints, step: float) -> list[Region]:
+    (_, radius), boxes = depth_of(labels), ndimage.find_objects(labels)
+    wide = wanted[radius[wanted] > 1].tolist()
+    return [_region(maps.inside, labels, label, boxes[label - 1], step, radius[label]) for label in wide]
 
 
 def _region(
@@ -64,18 +74,18 @@ def _region(
     return Region(label, in_frame, (beyond == 0) | (beyond == label), step, step * radius, is_cut)
 
 
-def parted(maps: Maps) -> Ints:
+def parted(maps: Maps, saddle: float) -> Ints:
     """Number the particles, by a watershed on their depth."""
-    depth = np.pad(maps.depth, 1)
+    depth = np.pad(maps.depth / maps.inside.clip(0.5), 1)  # So that doubt alone parts nothing.
     order = np.flatnonzero(np.pad(maps.inside > 0.5, 1))
     order = order[np.argsort(-depth.ravel()[order])]
     labels = np.zeros(depth.shape, np.int32)
-    _flood(depth.ravel(), order, depth.shape[1], labels.ravel())
+    _flood(depth.ravel(), order, depth.shape[1], saddle, labels.ravel())
     return labels[1:-1, 1:-1]
 
 
 @kernel
-def _flood(depth: Floats, order: Ints, width: int, labels: Ints) -> None:
+def _flood(depth: Floats, order: Ints, width: int, saddle: float, labels: Ints) -> None:
     """Take pixels from the deepest down. Each joins its deepest neighbour, and may join two peaks."""
     parent = np.arange(len(order) + 1)
     peak = np.zeros(len(order) + 1, np.float32)
@@ -91,7 +101,7 @@ def _flood(depth: Floats, order: Ints, width: int, labels: Ints) -> None:
         labels[pixel] = own
         for offset in (-1, 1, -width, width):
             other = _root(parent, labels[pixel + offset])
-            if other and other != own and depth[pixel] > SADDLE * min(peak[own], peak[other]):
+            if other and other != own and depth[pixel] > saddle * min(peak[own], peak[other]):
                 parent[max(own, other)] = min(own, other)  # The earlier peak is the higher.
                 own = min(own, other)
     number = np.cumsum(parent[: count + 1] == np.arange(count + 1)) - 1
