@@ -15,6 +15,12 @@ def test_a_bent_grain_keeps_its_outline_where_it_touches_a_neighbour():
     assert contours.perimeter(whole) == pytest.approx(4 * (30 + 20) + 20, 0.03)
 
 
+def test_an_outline_that_crosses_itself_still_has_an_ellipse():
+    turn = np.exp(1j * np.linspace(0, 2 * np.pi, 32))
+    _, major, minor, _ = contours.equivalent_ellipses(np.r_[10 * turn, 19 - 9 * turn.conj()])
+    assert np.pi / 4 * major * minor == pytest.approx(np.pi * (100 - 81), 0.01)
+
+
 def test_a_crescent_grows_into_its_disc():
     horn = np.arccos(11 / 20)  # Where a neighbour 22 away crosses the outline.
     shown = 20 * np.exp(1j * np.linspace(horn, 2 * np.pi - horn, 200))

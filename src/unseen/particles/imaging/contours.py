@@ -57,6 +57,7 @@ def equivalent_ellipses(contours: Samples) -> tuple[Samples, Floats, Floats, Flo
     centre = (triangles * (start + end)).sum(axis=-1) / (3 * total)
     squares = abs(start) ** 2 + abs(end) ** 2 + (start.conj() * end).real
     spread = (triangles * squares).sum(axis=-1) / (6 * total) - abs(centre) ** 2
+    spread = abs(spread)  # A doubtful outline may cross itself.
     stretch = (triangles * (start**2 + end**2 + start * end)).sum(axis=-1) / (6 * total) - centre**2
     elongation = np.sqrt((spread + abs(stretch)) / np.maximum(spread - abs(stretch), 1e-6 * spread))
     major = np.sqrt(4 / np.pi * total * elongation)
