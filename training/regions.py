@@ -97,10 +97,7 @@ def verdicts(level, drawing):
     is_right *= np.interp(showing[match] / contours.area(outlines) + is_cut, SHOWING, (0, 1))
     centre = points.mean(axis=1, keepdims=True)
     whole = reach_of(outlines - centre, points - centre)
-    is_hidden = [
-        ~region.is_free[np.arange(judging.POINTS) * len(region.is_free) // judging.POINTS]
-        for region in level.regions
-    ]
+    is_hidden = [~judging.free_points(region) for region in level.regions]
     focus = np.interp(drawing.blur[match], BLURRED, (1, 0))
     return np.c_[is_right, focus, is_hidden, np.log(whole.clip(0.5, 6))]
 

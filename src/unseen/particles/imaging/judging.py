@@ -29,7 +29,7 @@ class Verdict(NamedTuple):
 
     def resized(self, region: Region) -> Region:
         """Correct the size of the part that shows. The picture's edge settles it only if that is a step."""
-        shown = self.growth[region.is_free[np.arange(POINTS) * len(region.is_free) // POINTS]]
+        shown = self.growth[free_points(region)]
         if region.is_cut or not len(shown):
             return region
         centre = region.contour.mean()
@@ -88,6 +88,11 @@ def unrolled(levels: list[Level]) -> Floats:
 def points_of(level: Level) -> Samples:
     points = [contours.evenly_spaced(region.contour, POINTS) for region in level.regions]
     return np.array(points, complex).reshape(-1, POINTS)
+
+
+def free_points(region: Region) -> Mask:
+    """Return which of the judged points border on the ground."""
+    return np.asarray(region.is_free[np.arange(POINTS) * len(region.is_free) // POINTS])
 
 
 def _profiles(level: Level, neighbours: list[Level | None], usual: float) -> Floats:

@@ -54,6 +54,8 @@ class Level(NamedTuple):
 
 
 def _regions(maps: Maps, labels: Ints, wanted: Ints, step: float) -> list[Region]:
+    if not len(wanted):
+        return []
     (_, radius), boxes = depth_of(labels), ndimage.find_objects(labels)
     wide = wanted[radius[wanted] > 1].tolist()
     return [_region(maps.inside, labels, label, boxes[label - 1], step, radius[label]) for label in wide]
