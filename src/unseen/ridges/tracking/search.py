@@ -10,7 +10,7 @@ from ...core.result import INTERVAL_SDS
 from ...core.threads import in_threads, spans, widened
 from ...core.types import Floats, Ints
 from ..model import chain
-from ..model.readings import Estimate, read_harmonics
+from ..model.readings import HARMONICS, Estimate, read_harmonics
 from ..recording import Band
 from ..timefreq.baseband import Baseband
 from ..timefreq.spectrogram import Spectrogram
@@ -25,6 +25,7 @@ EXCERPTS, EXCERPT = 6, 48  # On which each window is tried, and the frames in ea
 CLEAR = 0.6  # Their mean chance of a pitch, beyond which a window is taken seriously.
 NEARLY = 0.75  # A longer window smears a voice into its pauses, and so scores more with no more right.
 LOUD = 0.5  # Of the loudest pitch's amplitude.
+PURE = 0.03  # Of its amplitude: the overtones that even a pure tone is credited with.
 BELOW = 2.4  # With no band, the candidates reach this many times lower than the usual pitch.
 
 
@@ -34,6 +35,13 @@ class Heard(NamedTuple):
     doubt: Floats
     power: Floats  # Under the middle window.
     noise: Floats
+
+
+class Survey(NamedTuple):
+    chance: float  # Of a pitch, with loud frames counting most.
+    loudness: Floats  # The mean amplitude of all its harmonics, and of its overtones alone.
+    pitch: Floats  # In each frame.
+    amplitude: Floats
 
 
 @dataclass(frozen=True)
@@ -74,21 +82,23 @@ class PitchSearch:
         in_band = (self.tried * margin > self.band[0]) & (self.tried / margin < self.band[1])
         return Heard(chances[:, :-2] * in_band, chances[:, -1], doubt, powers[1], noise * network.WINDOWS[-1])
 
-    def survey(self, moments: Ints) -> tuple[float, Floats, Floats]:
-        """Listen around some samples, or to the whole of a short recording.
-
-        Return the chance of a pitch, with loud frames counting most; then each frame's pitch and amplitude.
-        """
+    def survey(self, moments: Ints) -> Survey:
+        """Listen around some samples, or to the whole of a short recording."""
         view, every, factor = self.spectrograms[1], range(len(self.spectrograms[1])), self.base.factor
         starts = np.clip(moments // (view.hop * factor) - EXCERPT // 2, 0, len(every) - EXCERPT)
         for frames in [every] if len(every) <= FRAMES else [every[start:][:EXCERPT] for start in starts]:
             self.heard[frames] = self.hear(frames)
         chances, several, doubt, power, noise = map(np.concatenate, zip(*self.heard.values(), strict=True))
         pitch, chance = self.tried[chances.argmax(axis=1)], chances.sum(axis=1) + several
-        harmonics = read_harmonics(power, noise, view.bins * factor * pitch, view.ridge_width, 0 * doubt)
-        amplitude = self.base.scale * ((chance > 0.5) * np.sqrt(harmonics.power) + 1e-30)
+        columns = view.bins * factor * pitch
+        total = read_harmonics(power, noise, columns, view.ridge_width, 0 * doubt).power
+        amplitude = self.base.scale * ((chance > 0.5) * np.sqrt(total) + 1e-30)
+        comb = np.outer(columns, np.arange(2, HARMONICS + 1, 0.5)).round().astype(int)
+        teeth = np.take_along_axis(power, comb.clip(0, power.shape[1] - 1), 1)
+        overtones = np.average(np.sum(teeth[:, ::2] - teeth[:, 1::2], axis=1) / (total + 1e-30), 0, amplitude)
+        loudness = amplitude.mean() * np.sqrt([1, max(overtones, PURE**2)])
         overall = np.average(chance, weights=np.sqrt(power.sum(axis=1)) + 1e-30)
-        return float(overall), pitch, amplitude
+        return Survey(float(overall), loudness, pitch, amplitude)
 
     def follow(self, slew: float | None = None) -> Floats:
         """Return rows of time, pitch, its two ends, amplitude, presence, and the chance of several voices."""
@@ -130,8 +140,8 @@ class PitchSearch:
 def best_search(base: Baseband, band: Band) -> PitchSearch:
     """Choose among windows an octave apart, from the shortest whose candidates reach the band's foot.
 
-    If they cannot span the band, the foot is set by the longest window that finds a loud pitch. Shorter ones
-    may take a formant for it, and longer ones a faint hum.
+    If they cannot span the band, the foot is set by the longest window that finds a loud pitch with loud
+    overtones. Shorter ones may take a formant for it, and longer ones a faint hum or a pure sway.
     """
     steps = np.diff(base.samples[:, 0]) ** 2
     loudness = np.cumsum(np.add.reduceat(steps, np.arange(0, len(steps), 16)) ** 0.5, dtype=float)
@@ -149,16 +159,17 @@ def best_search(base: Baseband, band: Band) -> PitchSearch:
 
     foot, top = band
     if foot * highest < top * lowest:
-        # No window can find more than the whole sound, so the shorter ones are seldom needed.
+        # A pitch with overtones may be most of the sound. Then the shorter windows can find no louder one.
         whole, surveys = base.scale * base.samples.std() / np.sqrt(2), []
         for search in reversed(ladder(top / 8, foot, 4)):
-            _, pitch, amplitude = search.survey(moments)
-            surveys.append((amplitude.mean(), pitch, amplitude))
-            if amplitude.mean() >= LOUD * whole:
+            surveys.append(search.survey(moments))
+            if np.all(surveys[-1].loudness >= LOUD * whole * np.array([1, LOUD])):
                 break
-        loudest = max(level for level, *_ in surveys)
-        _, pitch, amplitude = next(survey for survey in surveys if survey[0] >= LOUD * loudest)
+        loudness = np.array([survey.loudness for survey in surveys])
+        is_loud = np.all(loudness >= LOUD * np.maximum.accumulate(loudness[::-1])[::-1], axis=1)
+        *_, pitch, amplitude = surveys[is_loud.argmax()]
         low, top = np.quantile(pitch, [0.1, 0.5], weights=amplitude, method="inverted_cdf")
         foot = max(min(top / BELOW, low / 1.5), foot, lowest / longest)
+        band = foot, band[1]
     searches = ladder(foot, top, 2)
-    return shortest_good(searches, lambda one: one.survey(moments)[0], clear=CLEAR, most=1, nearly=NEARLY)
+    return shortest_good(searches, lambda one: one.survey(moments).chance, clear=CLEAR, most=1, nearly=NEARLY)
