@@ -22,9 +22,8 @@ STEPS = (0.1, 0.3, 1, 3)  # The columns that a contour may move in a frame.
 FINEST = 0.002  # Columns. The window's side lobes let no peak be placed better.
 # Reflections that overlap most of a call belong in its box, for at most so many frames, or until they fade.
 EARLY, FADED = 8, 1e-4
-LOCKED = (
-    0.01  # Of a ratio of frequencies. Even two steady voices come so near a harmonic's only 1 time in 25.
-)
+ECHO = 0.01  # Of a call's power. The network misses one such copy in six, once there is a gap before it.
+LOCKED = 0.01  # Of a ratio of frequencies. Two steady voices come so near a harmonic's 1 time in 25.
 UNBROKEN = 1e-9  # The chain's chance of silence, within a call.
 
 
@@ -47,11 +46,26 @@ class Call(NamedTuple):
     def shares_band(self, other: "Call") -> bool:
         return self.band[0] <= other.band[1] and other.band[0] <= self.band[1]
 
+    def coincides_with(self, other: "Call") -> bool:
+        return self.start < other.stop and other.start < self.stop
+
+    def is_another_view_of(self, other: "Call") -> bool:
+        return self.bins != other.bins and self.coincides_with(other) and self.shares_band(other)
+
+    def is_reflection_of(self, other: "Call") -> bool:
+        """Whether it is fainter and within another's early reflections, or a far fainter copy just after."""
+        lag, length = (self.start + self.stop) / 2 - other.stop, self.stop - self.start
+        is_copy = self.power < ECHO * other.power and 0.75 < length / (other.stop - other.start) < 1.25
+        latest = 2 * length if is_copy else other.ringing
+        return other.comes_before(self) and self.power < other.power and lag < latest
+
     def comes_before(self, other: "Call") -> bool:
         return self.stop <= other.start and self.shares_band(other)
 
     def is_locked_to(self, other: "Call") -> bool:
         """Whether it keeps to a harmonic or subharmonic of another, more closely than a second animal can."""
+        if not self.coincides_with(other):
+            return False
         theirs = np.interp(self.crest[0], *(other.contour[:2] if other.contour.size else other.crest))
         ratios = self.crest[1] / theirs
         multiple = np.round(2 * np.median(ratios)) / 2

@@ -22,7 +22,6 @@ RUNGS, RUNG = 6, 4  # The ladder of windows, each this many times longer than th
 FEWEST_FRAMES = 32
 COLUMNS_HEARD = (6, 40)  # Lower calls are better seen under the next window, and higher under the last.
 DIP = 2  # Frames. A pause so brief is a dip within a call. Without it, a finch's F1 falls from 0.97 to 0.90.
-ECHO = 0.01  # Of a call's power. The network misses one such copy in six, once there is a gap before it.
 SURE = 0.8  # The mean chance over its frames at which a region is a call. It gives drawn calls the best F1.
 
 
@@ -101,9 +100,9 @@ def _under_each_window(samples: Standardised, widths: list[int], band: Band) -> 
         if highest > band[0]:
             found = _joined(find_calls(spectrogram, band), DIP * spectrogram.hop)
             found = [call for call in found if call.chances.mean() > SURE and call.peak <= highest]
-            calls += _without_reflections(found)
+            calls += _each_once(found, Call.is_reflection_of)
     calls.sort(key=lambda call: (abs(call.peak) * call.bins < COLUMNS_HEARD[0], call.bins))
-    calls = _each_once(calls, lambda call, other: call.bins != other.bins and call.shares_band(other))
+    calls = _each_once(calls, Call.is_another_view_of)
     # A line an octave up must be twice as strong, to be the call and not its overtone.
     calls.sort(key=lambda call: call.peak**2 / (call.power * (call.stop - call.start)))
     return _each_once(calls, Call.is_locked_to)
@@ -133,29 +132,15 @@ def _joined(calls: list[Call], gap: float) -> list[Call]:
     return joined
 
 
-def _without_reflections(calls: list[Call]) -> list[Call]:
-    """Drop a fainter call within the last one's early reflections, or a far fainter copy just after it."""
-    kept = calls[:1]
-    for call in calls[1:]:
-        if (last := kept[-1]).comes_before(call):
-            lag, length = (call.start + call.stop) / 2 - last.stop, call.stop - call.start
-            is_copy = call.power < ECHO * last.power and 0.75 < length / (last.stop - last.start) < 1.25
-            if call.power < last.power and lag < (2 * length if is_copy else last.ringing):
-                continue
-            kept[-1] = last._replace(ringing=min(last.ringing, call.start - last.stop))
-        kept.append(call)
-    return kept
-
-
 def _each_once(ranked: list[Call], repeats: Callable[[Call, Call], bool]) -> list[Call]:
-    """Drop each call that repeats a better one at the same time. Return the rest in order of time."""
+    """Drop each call that repeats a better one, then or just before. Return the rest in order of time."""
     kept: list[Call] = []
-    longest, start = 0.0, attrgetter("start")
+    reach, start = 0.0, attrgetter("start")
     for call in ranked:
-        near = kept[bisect(kept, call.start - longest, key=start) : bisect(kept, call.stop, key=start)]
-        if not any(other.stop > call.start and repeats(call, other) for other in near):
+        near = kept[bisect(kept, call.start - reach, key=start) : bisect(kept, call.stop, key=start)]
+        if not any(repeats(call, other) for other in near):
             insort(kept, call, key=start)
-            longest = max(longest, call.stop - call.start)
+            reach = max(reach, 3 * (call.stop - call.start))
     return kept
 
 
@@ -164,6 +149,7 @@ def _table(calls: list[Call], recording: Recording, gain: float) -> xr.Dataset:
     (seconds, hertz), clock, in_file = recording.units, recording.clock, recording.in_file
     times = np.reshape([(call.start, call.stop, call.stop + call.ringing) for call in calls], (-1, 3))
     start, direct_stop, stop = times.T.clip(0, len(recording)) / clock
+    stop = np.r_[start[1:], np.inf].clip(direct_stop, stop)  # The next call is no reflection.
     bands = [call.contour[1] if call.contour.size else call.band for call in calls]
     channels = in_file.channels or range(recording.stored.shape[1])
     numbers = 1 + np.arange(len(calls))
