@@ -162,22 +162,37 @@ def voices(effort):
     yield Figure("intervals that hold, %", percent(inside), 90)
 
 
-def hum(effort):
-    """A voice with pauses, over a hum that is 6 to 30 dB fainter, with no settings."""
+def voice_over(effort, nuisance):
     scores, time = [], np.arange(30_000)
     for seed in effort.seeds(5, 40):
         rng = np.random.default_rng(seed)
         true = rng.uniform(0.005, 0.015) * (1 + 0.2 * np.sin(time / rng.uniform(500, 2000)))
         true *= np.sin(time / rng.uniform(700, 1500)) > 0
-        voice, mains = (
-            sum(rng.uniform(0.3, 1) / k * np.sin(2 * np.pi * k * cycles) for k in range(1, 7))
-            for cycles in (true.cumsum(), rng.uniform(0.002, 0.006) * time)
-        )
-        sound = voice * (true > 0) + mains * 10 ** rng.uniform(-1.5, -0.3) + rng.normal(0, 0.005, len(time))
+        sound = buzz(rng, true.cumsum()) * (true > 0) + nuisance(rng, time) + rng.normal(0, 0.005, len(time))
         scores.append(pitch_scores(at(ridges.pitch(ridges.Recording(sound)), time), true))
     right, false = np.mean(scores, axis=0)
     yield Figure("`pitch` within 50 cents, %", right, 90)
     yield Figure("pauses with a pitch, %", false, high=10)
+
+
+def buzz(rng, cycles):
+    return sum(rng.uniform(0.3, 1) / k * np.sin(2 * np.pi * k * cycles) for k in range(1, 7))
+
+
+def hum(effort):
+    """A voice with pauses, over a hum that is 6 to 30 dB fainter, with no settings."""
+    yield from voice_over(
+        effort, lambda rng, time: buzz(rng, rng.uniform(0.002, 0.006) * time) * 10 ** rng.uniform(-1.5, -0.3)
+    )
+
+
+def sway(effort):
+    """The same voice over a pure tone, some four octaves lower and up to 14 dB louder."""
+
+    def tone(rng, time):
+        return rng.uniform(0.3, 2) * np.sin(2 * np.pi * rng.uniform(3e-4, 9e-4) * time + np.sin(time / 7000))
+
+    yield from voice_over(effort, tone)
 
 
 def plucks(effort):
@@ -506,6 +521,7 @@ CASES = [
     faint_ridges,
     voices,
     hum,
+    sway,
     plucks,
     whistles,
     any_call,

@@ -113,6 +113,20 @@ def test_neither_a_formant_nor_a_hum_is_the_pitch(rng, hum):
     assert np.mean(abs(along(ridges.pitch(ridges.Recording(sound))) / true - 1) < 0.01) > 0.9
 
 
+@pytest.mark.parametrize("sway", [0.0015, 0.003])
+def test_a_louder_pure_sway_is_not_the_pitch(rng, sway):
+    true = 0.04 * (1 + 0.1 * np.sin(TIME / 500))
+    sound = voice(true, [1, 0.7, 0.5]) + voice(sway, [6]) + rng.normal(0, 0.01, len(TIME))
+    result = ridges.pitch(ridges.Recording(sound))
+    assert np.mean(abs(along(result) / true - 1) < 0.03) > 0.9
+    assert any(f"louder pure tone near {sway:g}" in str(said) for said in result.diagnostics)
+
+
+def test_a_slow_tone_is_the_pitch_over_a_faint_whine(rng):
+    sound = voice(0.003, [1]) + voice(0.05, [0.1]) + rng.normal(0, 0.01, len(TIME))
+    assert np.nanmedian(along(ridges.pitch(ridges.Recording(sound)))) == pytest.approx(0.003, 0.01)
+
+
 @pytest.mark.parametrize(
     ("length", "band"), [(600, (0.01, 0.03)), (1000, (0.099, 0.101)), (8000, (0.0499, 0.0501))]
 )

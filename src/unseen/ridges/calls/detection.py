@@ -57,7 +57,7 @@ class Call(NamedTuple):
         lag, length = (self.start + self.stop) / 2 - other.stop, self.stop - self.start
         is_copy = self.power < ECHO * other.power and 0.75 < length / (other.stop - other.start) < 1.25
         latest = 2 * length if is_copy else other.ringing
-        return other.comes_before(self) and self.power < other.power and lag < latest
+        return self.shares_band(other) and self.power < other.power and 0 < lag < latest
 
     def comes_before(self, other: "Call") -> bool:
         return self.stop <= other.start and self.shares_band(other)

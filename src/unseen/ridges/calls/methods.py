@@ -149,7 +149,7 @@ def _table(calls: list[Call], recording: Recording, gain: float) -> xr.Dataset:
     (seconds, hertz), clock, in_file = recording.units, recording.clock, recording.in_file
     times = np.reshape([(call.start, call.stop, call.stop + call.ringing) for call in calls], (-1, 3))
     start, direct_stop, stop = times.T.clip(0, len(recording)) / clock
-    stop = np.r_[start[1:], np.inf].clip(direct_stop, stop)  # The next call is no reflection.
+    stop = stop.clip(max=np.r_[start, np.inf][start.searchsorted(direct_stop)])  # Not into the next call.
     bands = [call.contour[1] if call.contour.size else call.band for call in calls]
     channels = in_file.channels or range(recording.stored.shape[1])
     numbers = 1 + np.arange(len(calls))

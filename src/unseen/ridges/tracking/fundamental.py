@@ -68,5 +68,8 @@ def pitch(
     if (share := found[5].sum() / (found[4:].sum() + TIMES_PER_FRAME)) > SEVERAL:
         said = f"For {share:.0%} of the voiced time several voices sound at once, with no one pitch."
         notes.append(warning("several-voices", f"{said} `decompose` or `track` can follow each."))
+    if search.sway:
+        said = f"A louder pure tone near {search.sway * recording.clock:.2g} {recording.units[1]}"
+        notes.append(warning("sway", f"{said} was passed over. To follow it, give a band around it."))
     shown = 0, min(5 * np.max(found[0], where=found[4] >= 0.5, initial=0) or top, top)
     return as_result("pitch", recording, times, found[:5, None], search.width, shown, settings, notes)

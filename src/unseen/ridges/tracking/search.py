@@ -51,6 +51,7 @@ class PitchSearch:
     base: Baseband
     band: Band
     width: float
+    sway: float = 0  # The frequency of a louder tone that was passed over.
     heard: dict[range, Heard] = field(default_factory=dict)  # The excerpts on which it was tried.
 
     @cached_property
@@ -96,7 +97,7 @@ class PitchSearch:
         comb = np.outer(columns, np.arange(2, HARMONICS + 1, 0.5)).round().astype(int)
         teeth = np.take_along_axis(power, comb.clip(0, power.shape[1] - 1), 1)
         overtones = np.average(np.sum(teeth[:, ::2] - teeth[:, 1::2], axis=1) / (total + 1e-30), 0, amplitude)
-        loudness = amplitude.mean() * np.sqrt([1, max(overtones, PURE**2)])
+        loudness = amplitude.mean() * np.sqrt(np.r_[1, overtones].clip(PURE**2))
         overall = np.average(chance, weights=np.sqrt(power.sum(axis=1)) + 1e-30)
         return Survey(float(overall), loudness, pitch, amplitude)
 
@@ -154,10 +155,10 @@ def best_search(base: Baseband, band: Band) -> PitchSearch:
         searches, thinned = [], base
         for width in widths[: max(np.sum((widths <= longest) & (widths * top <= highest)), 1)]:
             thinned = thinned.below(network.HIGHEST / width)
-            searches.append(PitchSearch(thinned, band, float(width)))
+            searches.append(PitchSearch(thinned, band, float(width), sway))
         return searches
 
-    foot, top = band
+    (foot, top), sway = band, 0.0
     if foot * highest < top * lowest:
         # A pitch with overtones may be most of the sound. Then the shorter windows can find no louder one.
         whole, surveys = base.scale * base.samples.std() / np.sqrt(2), []
@@ -170,6 +171,8 @@ def best_search(base: Baseband, band: Band) -> PitchSearch:
         *_, pitch, amplitude = surveys[is_loud.argmax()]
         low, top = np.quantile(pitch, [0.1, 0.5], weights=amplitude, method="inverted_cdf")
         foot = max(min(top / BELOW, low / 1.5), foot, lowest / longest)
-        band = foot, band[1]
+        band, loudest = (foot, band[1]), surveys[loudness[:, 0].argmax()]
+        if amplitude.mean() < LOUD * loudest.loudness[0]:
+            sway = float(np.average(loudest.pitch, weights=loudest.amplitude))
     searches = ladder(foot, top, 2)
     return shortest_good(searches, lambda one: one.survey(moments).chance, clear=CLEAR, most=1, nearly=NEARLY)
