@@ -19,9 +19,10 @@ from .chance import Chance
 from .fitting import Convolution, in_bfloat16, train_from_command_line
 from .rendering import draw
 
-STEPS = 13_000
+STEPS = 30_000
 BATCH, KEPT, SHOWN = 8, 64, 36  # Drawings in a step; and the most regions of each that are kept, and shown.
-STEPS_PER_DRAWING, POOL = 4, 4000
+# What is a particle and what a gap is decided once a picture, so it takes many pictures to learn.
+STEPS_PER_DRAWING, POOL = 2, 8000
 FIRST_SEED = 2 * 10**6
 MATCH = 0.65, 0.93  # Between these intersections over union, a region goes from wrong to right.
 LEEWAY = 0.3  # Pixels by which an outline may stray beyond that, since the picture's edge will correct it.
@@ -119,7 +120,8 @@ def batch(step):
         if len(truth):
             shown = rng.permutation(len(truth))[:SHOWN]
             profiles.append(unrolled[:, shown].astype(np.float32))
-            profiles[-1][: 3 * len(judging.OFFSETS)] *= rng.lognormal(0, 0.2)  # The picture's contrast.
+            profiles[-1][: 3 * len(judging.OFFSETS)] *= rng.lognormal(0, 0.2)  # The picture's contrast,
+            profiles[-1][: len(judging.OFFSETS)] += rng.normal(0, 0.15)  # and its middle grey.
             truths.append(truth[shown])
     picture = np.repeat(np.arange(BATCH), list(map(len, truths)))
     profiles = torch.from_numpy(np.concatenate(profiles, 1))[None].contiguous(

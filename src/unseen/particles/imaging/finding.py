@@ -23,7 +23,7 @@ LEAST_CONFIDENCE = 0.05  # With less, a region is not even listed as left out.
 
 def find_particles(frame: Samples) -> list[tuple[Region, Verdict]]:
     """Return the surest regions that do not overlap, the surest first."""
-    levels = [one for level in levels_of(frame) for one in (level, level.merged())]
+    levels = levels_of(frame)
     regions = [region for level in levels for region in level.regions]
     verdicts, rivals = judge(levels), _rivals(levels)
     found = []
@@ -36,7 +36,7 @@ def find_particles(frame: Samples) -> list[tuple[Region, Verdict]]:
 
 
 def levels_of(frame: Samples) -> list[Level]:
-    """Look at a frame from coarse to fine, and enlarge it if it holds specks."""
+    """Look at a frame from coarse to fine, and enlarge it if it holds specks. Each level is parted twice."""
     pyramid = [frame]
     while min(pyramid[-1].shape[:2]) >= 2 * COARSEST_SIDE:
         pyramid.append(halved(pyramid[-1]))
@@ -45,12 +45,12 @@ def levels_of(frame: Samples) -> list[Level]:
     for octave, picture in reversed(list(enumerate(pyramid))):
         planes = as_planes(picture)
         if found and planes[0].size > AFFORDABLE and _small_ones(planes) <= WORTHWHILE * found:
-            return levels
+            break
         levels.append(Level.of(planes, 2.0**octave))
         found = max(found, _count(levels[-1]))
-    if _count(levels[-1], 0.8 * SMALL) > 0.2 * found:
+    if levels[-1].step == 1 and _count(levels[-1], 0.8 * SMALL) > 0.2 * found:
         levels.append(Level.of(as_planes(resized(frame, 2 * len(frame), 2 * frame.shape[1])), 0.5))
-    return levels
+    return [one for level in levels for one in (level, level.merged())]
 
 
 def _count(level: Level, largest: float = np.inf) -> int:
