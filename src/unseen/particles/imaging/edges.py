@@ -1,6 +1,7 @@
 """Move the network's outline to where the edge lies in the picture itself."""
 
 import numpy as np
+from scipy.ndimage import map_coordinates
 from scipy.special import ndtr
 
 from ...core.types import Floats, Mask, Samples
@@ -26,14 +27,14 @@ def sharpened(region: Region, frame: Samples) -> tuple[Samples, float]:
     is_usable &= (beyond.imag > -1) & (beyond.imag < frame.shape[0])
     if is_usable.mean() < 0.2:
         return contour, np.nan
-    for turn in range(3):
+    for is_first in (True, False):
         normal, offsets = contours.normals(contour), np.linspace(-reach, reach, SAMPLES)
-        profiles = _rising(_sampled(frame, contour[:, None] + normal[:, None] * offsets), is_usable)
+        profiles = _rising(frame, contour[:, None] + normal[:, None] * offsets, is_usable)
         typical = np.median(profiles[is_usable], axis=0)
         middle, blur, error = _edge(typical, offsets, float(profiles[is_usable].std(axis=0).mean()))
         if not np.isfinite(blur):
             return contour, np.nan
-        if turn < 2:
+        if is_first:
             shift = _shifts(profiles, typical, offsets, PLACE_SD * region.step) * is_usable
             contour = contours.smoothed(contour + normal * shift, 0.6 / spacing)
             # Now that the blur is known, look no further than it reaches.
@@ -45,18 +46,10 @@ def sharpened(region: Region, frame: Samples) -> tuple[Samples, float]:
     return contour + normal * offset * prior / (prior + error**2), blur
 
 
-def _sampled(frame: Samples, places: Samples) -> Floats:
-    """Interpolate each channel linearly."""
-    x, y = places.real.clip(0, frame.shape[1] - 1.001), places.imag.clip(0, frame.shape[0] - 1.001)
-    column, row = x.astype(int), y.astype(int)
-    across, down = (x - column)[..., None], (y - row)[..., None]
-    upper = frame[row, column] * (1 - across) + frame[row, column + 1] * across
-    lower = frame[row + 1, column] * (1 - across) + frame[row + 1, column + 1] * across
-    return np.asarray(upper + down * (lower - upper))
-
-
-def _rising(profiles: Floats, is_usable: Mask) -> Floats:
-    """Return the mixture of the channels that rises most from just inside the edge to just outside it."""
+def _rising(frame: Samples, places: Samples, is_usable: Mask) -> Floats:
+    """Sample the mixture of the channels that rises most from just inside the edge to just outside it."""
+    where, channels = np.array([places.imag, places.real]), np.moveaxis(frame, 2, 0)
+    profiles = np.dstack([map_coordinates(one, where, float, order=1, mode="nearest") for one in channels])
     mean = profiles[is_usable].mean(axis=0)
     quarter = SAMPLES // 4
     rise = mean[2 * quarter : 3 * quarter + 1].sum(axis=0) - mean[quarter : 2 * quarter + 1].sum(axis=0)

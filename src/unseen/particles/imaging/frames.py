@@ -35,6 +35,7 @@ def as_frame(name: str, image: ArrayLike, channel: int | None = None) -> Samples
     check_limit("pixels in a frame", pixels.shape[0] * pixels.shape[1])
     if pixels.dtype.kind == "f":
         check_each(name, pixels, np.isfinite(pixels), "a pixel must be finite")
+        pixels = pixels.astype(np.float32 if pixels.itemsize <= 4 else float, copy=False)
     pixels = np.atleast_3d(pixels)
     if channel is not None:
         check_whole("channel", channel, 0, pixels.shape[2] - 1)

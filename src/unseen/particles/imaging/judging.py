@@ -32,8 +32,8 @@ class Verdict(NamedTuple):
         shown = self.growth[free_points(region)]
         if region.is_cut or not len(shown):
             return region
-        centre = region.contour.mean()
-        return region._replace(contour=centre + (region.contour - centre) * np.exp(np.median(shown)))
+        outward = region.radius * np.expm1(np.median(shown)) * contours.normals(region.contour)
+        return region._replace(contour=region.contour + outward)
 
     def completed(self, region: Region, measured: Samples) -> Samples:
         """Return the whole outline: as measured against the ground, and grown where it meets a neighbour."""
