@@ -16,6 +16,7 @@ from . import contours
 SMALLEST = 3.0  # A tolerance: pixels across. Below this, an outline shows the blur and not the particle.
 DENSE = 0.3  # The cover beyond which particles pack or pile up, and no longer overlap at random.
 MERGED = 0.6  # Of its own radius. In drawn swarms, a shadow so near to a larger one's outline merges with it.
+SPOILING = 4  # There, a smaller shadow spoils an outline with this power of their ratio of sizes.
 STILL = 0.2  # A tolerance: an outline stays put if its place and size change by less than this share of it.
 Name = tuple[int, int]  # Of an outline: its frame and its label.
 
@@ -155,11 +156,9 @@ def _chance_unhidden(points: Samples, view_area: float, is_marked: bool) -> Floa
     distance, nearest = KDTree(places).query(places, [2])
     overlapping = np.mean(distance[:, 0] < 0.85 * (radius + radius[nearest[:, 0]]))
     cover = min(area.sum() / view_area, DENSE, overlapping)
-    ordered, margin = np.sort(radius), MERGED * radius
-    # The sum of (R + margin)² over the larger radii R, from the sums of the powers of R.
-    beyond = [np.sum(ordered**k) - np.cumsum(ordered**k) for k in range(3)]
-    count, radii, squares = (np.interp(radius, ordered, sums) for sums in beyond)
-    return np.asarray((1 - cover) ** ((margin**2 * count + 2 * margin * radii + squares) / np.sum(radius**2)))
+    own, other = radius[:, None], np.quantile(radius, np.linspace(0.005, 0.995, 100))
+    harmful = (other + MERGED * own) ** 2 * np.minimum(other / own, 1) ** SPOILING
+    return np.asarray((1 - cover) ** (harmful.mean(axis=1) / np.mean(other**2)))
 
 
 def _is_still(found: pd.DataFrame, frames: int) -> Mask:
