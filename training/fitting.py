@@ -110,9 +110,11 @@ def train_from_command_line(make_network, loss_of, batch, steps):
 
 
 def write_onnx(network, example, path: Path):
-    """Write a network whose input may have any height and width. Weights are stored in half precision."""
+    """Write a network that takes planes of any size, or tables of any length. Weights get half precision."""
     axes = {"planes": {0: "batch", 2: "rows", 3: "columns"}}
-    torch.onnx.export(network.eval(), example, path, input_names=["planes"], dynamic_axes=axes, dynamo=False)
+    if isinstance(example, tuple):
+        axes = {f"table{number}": {0: f"rows{number}"} for number in range(len(example))}
+    torch.onnx.export(network.eval(), example, path, input_names=list(axes), dynamic_axes=axes, dynamo=False)
     model = onnx.load(path)
     for output in model.graph.output:  # The exporter takes the example's size for theirs.
         output.type.tensor_type.ClearField("shape")

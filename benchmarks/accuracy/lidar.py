@@ -3,13 +3,14 @@
 import numpy as np
 from scipy.io import loadmat
 from scipy.ndimage import binary_dilation, gaussian_filter1d
-from scipy.special import ndtr
+from scipy.signal import lfilter
 
 from unseen import lidar
 
 from .harness import Figure, held, percent, seen
 from .public import public
 from .simulators import scenes
+from .simulators.scenes import echoes
 
 IRF = scenes.make_irf()
 
@@ -84,10 +85,6 @@ def faults(effort):
     yield Figure("surfaces kept beside it, %", percent(~empty[~sky]), 98)
 
 
-def echoes(depth, photons, sd, bins):
-    return np.asarray(photons)[..., None] * np.diff(ndtr((np.arange(bins + 1) - 0.5 - depth[..., None]) / sd))
-
-
 def instruments(effort):
     """A scene at 20 photons, with an instrument's faults and no settings."""
     rng = effort.rng()
@@ -108,6 +105,75 @@ def instruments(effort):
     row, column, tick = np.nonzero(rng.poisson(clean))
     data = lidar.reconstruct(lidar.Scan.from_photons(row, column, np.round(24.414 * tick))).data
     yield Figure("ticks rounded to whole ps: depths wrong, %", wrong(data, 24.414 * depth, 150), high=5)
+
+
+def clocks(effort):
+    """Uneven clocks and gains, with the pulse learned."""
+    rng = effort.rng()
+    depth = scenes.procedural_scene(effort.seed, (40, 40), 1, 120, 220).depth
+    rebinned = np.zeros((40, 40, 400), int)
+    rebinned[..., np.round(1.6 * np.arange(250)).astype(int)] = rng.poisson(
+        echoes(depth / 1.6, 12, 3, 250) + 0.1
+    )
+    plain, offsets = echoes(depth, 12, 3, 400) + 0.02, rng.normal(0, 1, depth.shape)
+    row, column, tick = np.nonzero(rng.poisson(echoes(depth, 6, 3, 400) + 0.01))
+    split = np.floor(24.414 * tick + rng.random(len(tick)))
+    for name, scan, truth in [
+        ("ticks binned again", lidar.Scan.from_counts(rebinned), depth),
+        (
+            "ticks of random lengths",
+            lidar.Scan.from_counts(rng.poisson(plain * rng.uniform(0.5, 1.5, 400))),
+            depth,
+        ),
+        ("ticks split over two tags", lidar.Scan.from_photons(row, column, split), 24.414 * depth),
+        ("counts times 16", lidar.Scan.from_counts(16 * rng.poisson(plain)), depth),
+        (
+            "fractional offsets",
+            lidar.Scan.from_counts(rng.poisson(plain)).with_offsets(offsets),
+            depth - offsets,
+        ),
+    ]:
+        yield Figure(
+            f"{name}: intervals that hold, %", percent(held(lidar.reconstruct(scan).data, "depth", truth)), 88
+        )
+
+
+def small_sensors(effort):
+    """Sensors of 8 by 8 zones, with no settings."""
+    rng, behind, false = effort.rng(), [], []
+    depth = np.pad(np.full((4, 4), 16.0), 2, constant_values=60)
+    is_wall = np.indices((8, 8))[1] < 2
+    sun = np.linspace(0.005, 0.015, 8)[:, None, None] + echoes(np.full((8, 8), 40.0), 0.1 * is_wall, 1.5, 128)
+    first = np.exp(sun - sun.cumsum(axis=2)) * -np.expm1(-sun)
+    for _ in effort.seeds(4, 20):
+        glass = echoes(np.full((8, 8), 10.0), rng.uniform(200, 400, (8, 8)), 1.5, 128)
+        behind.append(wrong(solve(rng.poisson(echoes(depth, 100, 1.5, 128) + glass + 1), None), depth, 1.5))
+        counts = rng.multinomial(10_000, np.dstack([first, 1 - first.sum(axis=2)]))[..., :-1]
+        false.append(np.isfinite(solve(counts, None).depth.values[~is_wall]))
+    yield Figure("a target four pulse widths behind glass: depths wrong, %", np.mean(behind), high=5)
+    yield Figure("sunlight that piles up: empty zones with a surface, %", percent(false), high=5)
+
+
+def layers_at_random(effort):
+    """One or two surfaces drawn at random, broad or with tails, with `reconstruct_layers`."""
+    ghosts, found = [], []
+    for seed in effort.seeds(10, 60):
+        rng = np.random.default_rng(seed)
+        sd, signal, stray, other = np.exp(rng.uniform(np.log([1, 5, 0.5, 5]), np.log([4, 1e5, 100, 300])))
+        bins, shape = int(130 * sd), tuple(rng.integers(12, 36, 2))
+        near = scenes.procedural_scene(seed, shape, 1, 15 * sd, 40 * sd).depth
+        far = scenes.procedural_scene(seed + 1, shape, 1, 75 * sd, 100 * sd).depth
+        rate = echoes(near, signal, sd * np.exp(rng.uniform(0, 1) * (rng.random() < 0.4)), bins)
+        rate += lfilter([0.03 / sd * (rng.random() < 0.4)], [1, 0.15 / sd - 1], rate)
+        is_there = np.indices(shape)[1] < rng.uniform(-0.3, 1.3) * shape[1]
+        counts = rng.poisson(rate + echoes(far, other * is_there, sd, bins) + stray / bins)
+        pulse = lidar.gaussian_irf(2.355 * sd) if rng.random() < 0.5 else None
+        depth = solve(counts, pulse, lidar.reconstruct_layers, layers=3).depth.values
+        is_far = (abs(depth - far) < 4 * sd) & is_there
+        ghosts.append(np.mean((np.isfinite(depth) & ~is_far & (abs(depth - near) > 6 * sd)).any(axis=0)))
+        found += [is_far.any(axis=0)[is_there].mean()] if is_there.any() else []
+    yield Figure("pixels with a surface that is not there, %", percent(ghosts), high=1)
+    yield Figure("second surfaces found, %", percent(found), 90)
 
 
 def at_random(effort):
@@ -197,4 +263,45 @@ def two_layers(effort):
     yield Figure("torso found, %", percent(abs(far[50:80, 35:55] - 6060) < 100), 95)
 
 
-CASES = [operating_points, faults, instruments, at_random, middlebury, through_foam, real_face, two_layers]
+@seen
+def pyramid(effort):
+    """A real sensor of 3 by 3 zones, with `reconstruct_layers`. A ghost lies where its histogram has only a floor."""
+    stored = np.load(public("lidar/tmf8820_pyramid.npz"))
+    for name, pulse in {"given": stored["reference"], "learned": None}.items():
+        ghosts = 0
+        for frame in stored["hists"]:
+            peak = solve(frame, pulse, lidar.reconstruct_layers).depth.values + (
+                0 if pulse is None else pulse.argmax()
+            )
+            for layer, y, x in np.argwhere(np.isfinite(peak)):
+                floor = np.median(frame[y, x, :9])
+                around = frame[y, x].take(round(peak[layer, y, x]) + np.arange(-1, 2), mode="wrap")
+                ghosts += around.mean() < floor + 4 * np.sqrt(floor)
+        yield Figure(
+            f"pulse {name}: ghosts for 100 zones", 100 * ghosts / stored["hists"][..., 0].size, high=1
+        )
+
+
+@seen
+def reef(effort):
+    """ICESat-2 over a reef, in columns of 5 m, with `reconstruct_layers`, against NOAA's survey."""
+    along, height, ground = (
+        np.load(public("lidar/coast.npz"))[name] for name in ("along", "height", "ground")
+    )
+    data = lidar.reconstruct_layers(lidar.Scan.from_profile(along, height, spacing=5)).data
+    found, sea = data.height.values[:, 0], -43.77
+    floor = np.interp(data.along, along, ground)
+    seems = np.where(floor < sea, sea - (sea - floor) / 0.746, floor)  # Light is slower in water.
+    column = (along // 5 - along.min() // 5).astype(int)
+    photons = np.convolve(np.bincount(column, abs(height - seems[column]) < 1.5), np.ones(4), "same")
+    is_visible = (sea - 20 < floor) & (floor < sea - 1.5) & (photons >= 4)
+    is_false = ((found > sea + 3) & (floor < sea)) | ((found < seems - 4) & (floor > sea - 20))
+    is_false |= (found < sea - 3) & (found > seems + 4) & (floor < sea - 20)
+    yield Figure("columns with a ghost, %", percent(is_false.any(axis=0)), high=1)
+    yield Figure(
+        "the visible floor within 1.3 m, %", percent((abs(found - seems) < 1.3).any(axis=0)[is_visible]), 93
+    )
+
+
+CASES = [operating_points, faults, instruments, clocks, small_sensors, at_random, layers_at_random]
+CASES += [middlebury, through_foam, real_face, two_layers, pyramid, reef]

@@ -23,6 +23,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
 Floats = NDArray[np.float64]
 
@@ -164,3 +165,8 @@ def simulate(
             events.append(pixel * bins + shift + rng.choice(irf.shape[1], pixel.size, p=irf[band]))
         counts[i] = np.bincount(np.concatenate(events), minlength=cols * bins).reshape(cols, bins)
     return Measurement(counts, irf, scene.depth, reflectivity, background)
+
+
+def echoes(depth, photons, sd, bins):
+    """Return the photons that a Gaussian pulse at each depth puts into each bin."""
+    return np.asarray(photons)[..., None] * np.diff(ndtr((np.arange(bins + 1) - 0.5 - depth[..., None]) / sd))

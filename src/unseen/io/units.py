@@ -28,6 +28,7 @@ _SPELLINGS = {
     Unit("length", 1e-2): "cm centimeter centimetre",
     Unit("length", 0.0254): "in inch inches",
     Unit("length", 1): "m meter metre",
+    Unit("length", 1e3): "km kilometer kilometre",
     Unit("pixel", 1): "px pix pixel",
     Unit("time", 1e-12): "ps psec picosecond",
     Unit("time", 1e-9): "ns nsec nanos nanosecond",

@@ -5,6 +5,10 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.types import Floats, Ints
 
+MEDIAN_SQUARE = 0.455  # Of a Gaussian of unit variance.
+FEWEST_COUNTS = 50  # Fewer may have a common factor by chance.
+DISPERSED = 2.0  # Variance over mean. A record that its returns half fill can seem nearly so.
+
 
 def tick_of(offset: Floats) -> float:
     """Return the step of the clock that timed the photons, or 0 if times are continuous.
@@ -55,7 +59,7 @@ def one_photon(counts: Floats, times: Floats, bins: int) -> float:
     middle = np.flatnonzero(times[2:] - times[:-2] == 2)[:1_000_000] + 1
     around = counts[middle - 1] + counts[middle + 1]
     squares = (around - 2 * counts[middle]) ** 2 / (around + 4 * counts[middle])
-    gain = float(np.median(squares)) / 0.455 if len(squares) else 0.0  # The median of a squared Gaussian.
+    gain = float(np.median(squares)) / MEDIAN_SQUARE if len(squares) else 0.0
     return max(
         gain,
         float(counts.min()) if np.allclose(counts[:999] / counts.min() % 1, 0) else 0,
@@ -63,7 +67,27 @@ def one_photon(counts: Floats, times: Floats, bins: int) -> float:
     )
 
 
-def without_pile_up(starts: Ints, counts: Floats, pulses: int) -> Floats:
+def whole_gain(counts: Floats, lengths: Ints, times: Floats, bins: int) -> float:
+    """Return the same for whole numbers: their common factor, or a dispersion far beyond Poisson's.
+
+    A clock's pattern, which neighbouring pixels share, is no dispersion.
+    """
+    if len(counts) < FEWEST_COUNTS or (counts.min() == 1 and len(counts) < 0.9 * bins * len(lengths)):
+        return 1.0
+    if (factor := np.gcd.reduce(counts.astype(int))) > 1:
+        return float(factor)
+    lengths = lengths[: 2 + 200_000 // bins]
+    dense = np.zeros((len(lengths), bins))
+    dense[np.repeat(np.arange(len(lengths)), lengths), times[: lengths.sum()]] = counts[: lengths.sum()]
+    around, middle = dense[:, :-2] + dense[:, 2:], dense[:, 1:-1]
+    bends = (around - 2 * middle) / np.sqrt(around + 4 * middle + 1)
+    gain = (
+        min(np.median(one**2) for one in (bends, np.diff(bends, axis=0) / 2**0.5) if one.size) / MEDIAN_SQUARE
+    )
+    return float(gain) if gain > DISPERSED else 1.0
+
+
+def without_pile_up(starts: Ints, counts: Floats, pulses: float) -> Floats:
     """Coates's correction: a moment sees only the pulses that no earlier photon has ended."""
     running = np.cumulative_sum(counts, dtype=float, include_initial=True)
     so_far = running[1:] - np.repeat(running[starts[:-1]], np.diff(starts))

@@ -1,11 +1,11 @@
 """The impulse response: when the photons of each band come back, relative to the depth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import label, uniform_filter1d
+from scipy.ndimage import gaussian_filter1d, label, uniform_filter1d
 
 from ..core.arrays import check_each, numeric
 from ..core.errors import InputError, check_positive
@@ -66,6 +66,12 @@ class Irf:
             )
         factor = self.unit_seconds / bin_width
         return Irf(self.samples, self.first * factor, self.spacing * factor)
+
+    def blurred(self, sd: float) -> "Irf":
+        """Return the response convolved with a Gaussian."""
+        margin = int(4 * sd / self.spacing) + 1
+        samples = gaussian_filter1d(np.pad(self.samples, ((0, 0), (margin, margin))), sd / self.spacing)
+        return replace(self, samples=samples, first=self.first - margin * self.spacing)
 
     def no_finer_than(self, tick: float) -> "Irf":
         """A pulse narrower than the clock's tick is seen only through whole ticks."""

@@ -14,18 +14,22 @@ from ..core.diagnostics import as_diagnostics, note, warning
 from ..core.display import Panel, summary_table
 from ..core.result import variable, with_interval
 from ..core.types import Floats, Ints, Mask
+from .irf import FWHM_PER_SD
+from .model.histograms import exposure, histograms
 from .model.likelihood import expected_signal
-from .model.window import Window, exposure, histograms
+from .model.window import Window
+from .profiles import Track
+from .scan import Scan
 
 LIGHT_SPEED = 299_792_458.0
-SHOWN_BINS = 2000
+SHOWN_BINS, SHOWN_PHOTONS = 2000, 100_000
 
 
 class Result(result.Result):
     """The scene behind a scan."""
 
     instrument = "lidar"
-    headline = r"(layer_[12]_)?(surface|distance|depth)(_error)?"
+    headline = r"(layer_[12]_)?(surface|height|distance|depth)(_error)?"
 
     def panels(self) -> list[Panel]:
         from .plots import panels
@@ -47,14 +51,11 @@ class Surface:
     reflectivity: Floats  # (3, pixel, band), likewise.
     presence: Floats | None = None
     mode: Floats | None = None
+    breadth: Floats | None = None  # The standard deviation by which its return is broader than the pulse.
 
     @property
     def present(self) -> Mask:
         return np.ones(len(self.mean), bool) if self.presence is None else self.presence >= 0.5
-
-    def moved(self, steps: float) -> "Surface":
-        """Return the same surface on a clock that starts some steps earlier."""
-        return replace(self, delay=self.delay + steps, mean=self.mean + steps)
 
 
 def assemble(
@@ -65,16 +66,17 @@ def assemble(
     notes: Sequence[str],
     settings: dict[str, Any],
     hot: Mask | None = None,
-    *,
-    layered: bool = False,
+    order: Ints | None = None,
 ) -> Result:
-    """Put surfaces into the scan's own units. `background` is (3, pixel), in photons over the period."""
+    """Put surfaces into the scan's own units. `background` is (3, pixel), in photons over the period.
+
+    Layers come with their `order` in each pixel.
+    """
     scan, image = window.scan, ("y", "x")
     layers = [_layer(window, surface) for surface in surfaces]
-    data = xr.concat(layers, "layer") if layered else layers[0]
-    if layered:  # Nearest first, and absent last.
-        order = np.argsort(data.depth.values, axis=0)
-        data = data.isel(layer=xr.DataArray(order, dims=data.depth.dims))
+    data = layers[0]
+    if order is not None:
+        data = xr.concat(layers, "layer").isel(layer=xr.DataArray(order, dims=("layer", *image)))
     data.update(
         with_interval("background", image, background.reshape(3, *scan.shape), "photons", "stray photons")
     )
@@ -91,7 +93,9 @@ def assemble(
     )
     data.coords["lag"] = variable("lag", window.irf.lags, scan.unit, "time after the depth")
     notes = [*scan.notes, *notes]
-    if scan.bin_width:
+    if scan.track:
+        data = _as_profile(data, scan, scan.track)
+    elif scan.bin_width:
         metres = [
             data[f"depth{end}"].values * scan.bin_width * LIGHT_SPEED / 2 for end in ("", "_low", "_high")
         ]
@@ -104,7 +108,7 @@ def assemble(
         notes.append(
             note(
                 "no-bin-width",
-                f"No bin width was given, so depth is a delay in {scan.unit}s, not a distance.",
+                f"No bin width was given, so depth is a delay in {scan.units}, not a distance.",
             )
         )
     return Result(method, _summary(data), data, as_diagnostics(notes), settings, scan.source)
@@ -120,14 +124,16 @@ def as_video(frames: list[Result | None]) -> Result:
     images = [name for name, array in last.items() if "y" in array.dims]
     dark = xr.Dataset(
         {
-            name: xr.full_like(last[name], np.nan if str(name).startswith(("depth", "distance")) else 0)
+            name: xr.full_like(
+                last[name], np.nan if str(name).startswith(("depth", "distance", "breadth")) else 0
+            )
             for name in images
         }
     )
     film = xr.concat([frame.data[images] if frame else dark for frame in frames], "frame")
     data = last.drop_vars(images).merge(film)
     by_code = {said.code: said for frame in lit for said in frame.diagnostics if said.code != "surface"}
-    if len(empty := np.flatnonzero(film.depth.isnull().all(["y", "x"]))):
+    if len(empty := np.flatnonzero(film.depth.isnull().all(set(film.depth.dims) - {"frame"}))):
         said = f"No surface was found in {len(empty)} of the frames, of which frame {empty[0]} is the first."
         by_code["no-surface"] = warning("no-surface", said)
     said = note(
@@ -143,7 +149,7 @@ def _layer(window: Window, surface: Surface) -> xr.Dataset:
     present = surface.present
     # A cube's depths lie within its period. Tags may start anywhere, so there it is the pulse's peak.
     peak = (
-        0 if scan.is_cube and not scan.is_gated else window.irf.lags[window.irf.samples.argmax(axis=1).min()]
+        0 if scan.is_cube and scan.gate is None else window.irf.lags[window.irf.samples.argmax(axis=1).min()]
     )
     laps = (window.depth(surface.delay[0]) + peak - scan.edge) // scan.period
 
@@ -156,11 +162,30 @@ def _layer(window: Window, surface: Surface) -> xr.Dataset:
     arrays["depth_mean"] = variable(image, depth(surface.mean), scan.unit, "posterior mean of the delay")
     if surface.mode is not None:
         arrays["depth_mode"] = variable(image, depth(surface.mode), scan.unit, "marginal MAP of the delay")
+    if surface.breadth is not None:
+        breadth = np.where(present, FWHM_PER_SD * window.step * surface.breadth, np.nan).reshape(scan.shape)
+        arrays["breadth"] = variable(image, breadth, scan.unit, "width at half height of the pulse's blur")
     arrays["presence"] = variable(image, presence.reshape(scan.shape), "1", "probability of a surface")
     shaped = reflectivity.reshape(3, *scan.shape, -1)
     return xr.Dataset(
         arrays | with_interval("reflectivity", (*image, "band"), shaped, "photons", "signal photons")
     )
+
+
+def _as_profile(data: xr.Dataset, scan: Scan, track: Track) -> xr.Dataset:
+    """Add heights, the places of the columns, and some of the photons for the picture."""
+    heights = [track.datum - data[name].values for name in ("depth", "depth_high", "depth_low")]
+    data.update(
+        with_interval("height", tuple(map(str, data.depth.dims)), heights, "m", "height of the surface")
+    )
+    data.coords["along"] = variable("x", track.along, "m", "distance along the track")
+    for name, degrees in track.position.items():
+        data.coords[name] = variable("x", degrees, "degree", name)
+    shown = np.random.default_rng(0).random(len(scan.times)) < SHOWN_PHOTONS / len(scan.times)
+    column = scan.pixel_of_each[shown]
+    data["photon_along"] = variable("photon", track.along[column], "m", "column of a photon that is kept")
+    data["photon_height"] = variable("photon", track.datum[column] - scan.times[shown], "m", "its height")
+    return data
 
 
 def _probes(surface: Surface) -> Ints:
@@ -178,7 +203,7 @@ def _by_pulse(surface: Surface, pulses: int) -> Floats:
 
 
 def _fit(window: Window, surfaces: list[Surface], background: Floats) -> dict[str, xr.Variable]:
-    scan, lit = window.scan, exposure(window.scan, window.step)
+    scan, lit = window.scan, exposure(window.scan, window.step)[0]
     stray = background.sum(dtype=float) * np.roll(
         window.ambient[: len(lit)], round((window.origin - scan.edge) / window.step)
     )
@@ -235,7 +260,7 @@ def _summary(data: xr.Dataset) -> pd.DataFrame:
         rows[f"{prefix}surface"] = (100 * present.mean(), *none, "%", "pixels that hold a surface")
         if not present.any():
             continue
-        name = "distance" if "distance" in layer else "depth"
+        name = next(name for name in ("height", "distance", "depth") if name in layer)
         middle, low, high = (layer[name + end].values[present] for end in ("", "_low", "_high"))
         unit = layer[name].units
         rows[prefix + name] = (np.median(middle), *none, unit, "median over those pixels")

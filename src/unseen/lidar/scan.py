@@ -14,7 +14,8 @@ from ..core.files import Source
 from ..core.limits import check_limit
 from ..core.threads import spans
 from ..core.types import Floats, Ints, Mask
-from .counting import occupied, one_photon, tick_of, without_pile_up
+from .counting import occupied, one_photon, tick_of, whole_gain, without_pile_up
+from .profiles import Track, columns_of
 
 FEWEST_BINS = 8
 BLOCK = 1 << 21  # Bins of a cube looked at in one go.
@@ -22,9 +23,10 @@ BLOCK = 1 << 21  # Bins of a cube looked at in one go.
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scan:
-    """Photon arrival times, pixel by pixel. Make one with `from_counts`, `from_tags` or `from_photons`.
+    """Photon arrival times, pixel by pixel. Make one with `from_counts`, `from_tags`, `from_photons` or
+    `from_profile`.
 
-    Its unit of time is one bin of a cube, or one unit of its tags.
+    Its unit of time is one bin of a cube, one unit of its tags, or a metre of a profile's height.
 
     Attributes
     ----------
@@ -41,12 +43,15 @@ class Scan:
         The unit of time in seconds, if known.
     field_of_view
         The angle across the image's width, in degrees, if known. See `with_field_of_view`.
-    closed
-        Stretches of time in which nothing was recorded.
-    is_gated
-        Whether the record is only a part of the laser's period, so that a late pulse does not wrap around.
+    gate
+        When the detector opened and closed: one row for all pixels, or one for each. If None, the record is
+        the laser's whole period, and a late pulse wraps around.
+    pulses
+        Laser pulses fired at each pixel, if the counts have been corrected for pile-up.
     bad_pixels
         Those whose photons were set aside. See `with_bad_pixels`.
+    track
+        Where its columns lie, if it is a profile. See `from_profile`.
     """
 
     shape: tuple[int, int]
@@ -61,10 +66,11 @@ class Scan:
     notes: tuple[str, ...] = ()
     source: Source = field(default_factory=Source)
     field_of_view: float | None = None
-    closed: tuple[tuple[float, float], ...] = ()
-    is_gated: bool = False
+    gate: Floats | None = None
+    pulses: float | None = None
     has_given_gate: bool = False
     bad_pixels: Mask | None = None
+    track: Track | None = None
 
     def __post_init__(self) -> None:
         check_positive(bin_width=self.bin_width, field_of_view=self.field_of_view)
@@ -117,23 +123,18 @@ class Scan:
             check_limit("photons", entries)
         _check_some(entries)
         lengths, times, counts = map(np.concatenate, zip(*parts, strict=True))
-        notes: tuple[str, ...] = ()
         if counts.dtype.kind == "f" and (counts % 1).any():
-            gain = one_photon(counts, times, rows * columns * bins)
-            counts = counts / gain
-            notes = (
-                note(
-                    "scaled-counts",
-                    "The histograms are not whole numbers. Assumed, from their noise: one photon adds "
-                    f"{gain:.4g}.",
-                ),
-            )
+            gain, kind = one_photon(counts, times, rows * columns * bins), "whole numbers"
+        else:
+            gain, kind = whole_gain(counts, lengths, times, bins), "plain counts of photons"
+        said = f"The histograms are not {kind}. Assumed, from their noise: one photon adds {gain:.4g}."
+        notes = (note("scaled-counts", said),) * (gain != 1)
         starts = np.cumulative_sum(lengths, include_initial=True)
         scan = cls(
             (rows, columns),
             starts,
             times.astype(float),
-            counts.astype(np.float32),
+            np.divide(counts, gain, dtype=np.float32),
             -0.5,
             float(bins),
             1.0,
@@ -179,6 +180,29 @@ class Scan:
         return cls._listed(shape, row.astype(int) * shape[1] + column.astype(int), time, bin_width)
 
     @classmethod
+    def from_profile(cls, along: ArrayLike, height: ArrayLike, *, spacing: float | None = None) -> "Scan":
+        """Take a line of photons, as from an altimeter. Its results gain `height`, over `along`.
+
+        Parameters
+        ----------
+        along, height
+            Each photon's distance along the track and its height, in metres, in any order.
+        spacing
+            The length of track in each column, in metres. By default, each holds about 8 signal photons.
+        """
+        along, height = numeric("along", along).astype(float), numeric("height", height).astype(float)
+        if along.ndim != 1 or along.shape != height.shape:
+            raise InputError("along and height must be flat arrays of one length.")
+        _check_some(len(along))
+        check_positive(spacing=spacing)
+        for name, values in (("along", along), ("height", height)):
+            check_each(name, values, np.isfinite(values), "it must be finite")
+        track, column = columns_of(along, height, spacing)
+        return replace(
+            cls._listed((1, len(track.along)), column, track.datum[column] - height, None), track=track
+        )
+
+    @classmethod
     def _listed(cls, shape: tuple[int, ...], pixel: Ints, time: Floats, bin_width: float | None) -> "Scan":
         check_limit("pixels in a scan", shape[0] * shape[1])
         check_each("time", time, np.isfinite(time), "a time must be finite")
@@ -216,21 +240,17 @@ class Scan:
         offsets = self._image("offsets", numeric("offsets", offsets).astype(float))
         check_each("offsets", offsets, np.isfinite(offsets), "an offset must be finite")
         common = float(np.quantile(offsets, 0.5, method="lower"))
-        moved = replace(
-            self,
-            times=self.times - common,
-            edge=self.edge - common,
-            closed=tuple((a - common, b - common) for a, b in self.closed),
-        )
-        if not (own := offsets.ravel() - common).any():
+        own = offsets.ravel() - common
+        gate = None if self.gate is None else self.gate - (offsets.reshape(-1, 1) if own.any() else common)
+        moved = replace(self, times=self.times - common, edge=self.edge - common, gate=gate)
+        if not own.any():
             return moved
         times = moved.times - own[self.pixel_of_each]
-        tick = self.tick if self.tick and np.allclose(own / self.tick, np.round(own / self.tick)) else 0.0
-        if self.is_cube and not self.is_gated:
+        if self.is_cube and gate is None:
             times = (times - moved.edge) % self.period + moved.edge
         else:
             moved = replace(moved, edge=moved.edge - own.max(), period=self.period + np.ptp(own))
-        return replace(moved.with_photons(self.pixel_of_each, times, self.counts), tick=tick)
+        return moved.with_photons(self.pixel_of_each, times, self.counts)
 
     def with_gate(self, start: float, stop: float) -> "Scan":
         """Keep only the photons between two times."""
@@ -238,23 +258,17 @@ class Scan:
         if not max(start, self.edge) + 4 * self.tick < min(stop, end):
             raise InputError(
                 f"The gate is {start:g} to {stop:g}; it must cover some of {self.edge:g} to {end:g} "
-                f"{self.unit}s."
+                f"{self.units}."
             )
         start, stop = max(start, self.edge), min(stop, end)
         if self.tick:  # A tick that lies on either limit is kept.
             start = self.edge + self.tick * np.ceil((start - self.edge) / self.tick - 0.5)
             stop = self.edge + self.tick * np.floor((stop - self.edge) / self.tick + 0.5)
         scan = self._keeping((self.times >= start) & (self.times <= stop))
-        is_gated = self.is_gated or stop - start < self.period * (1 - 1e-9)
-        return replace(
-            scan, edge=float(start), period=float(stop - start), is_gated=is_gated, has_given_gate=True
-        )
-
-    def closing(self, start: float, stop: float) -> "Scan":
-        """Return the scan as if nothing had been recorded between two times."""
-        return replace(
-            self._keeping((self.times < start) | (self.times > stop)), closed=(*self.closed, (start, stop))
-        )
+        gate = None if self.gate is None else self.gate.clip(start, stop)
+        if gate is None and stop - start < self.period * (1 - 1e-9):
+            gate = np.array([[start, stop]])
+        return replace(scan, edge=float(start), period=float(stop - start), gate=gate, has_given_gate=True)
 
     def with_bad_pixels(self, mask: ArrayLike) -> "Scan":
         """Set aside the photons of pixels that are known to be faulty.
@@ -273,9 +287,8 @@ class Scan:
             return self
         check_whole("pulses", pulses, 1)
         said = note("pile-up", f"Pile-up was corrected, for {pulses:,} pulses a pixel.")
-        return replace(
-            self, counts=without_pile_up(self.starts, self.counts, pulses), notes=(*self.notes, said)
-        )
+        counts = without_pile_up(self.starts, self.counts, pulses)
+        return replace(self, counts=counts, pulses=pulses, notes=(*self.notes, said))
 
     def _keeping(self, kept: Mask) -> "Scan":
         starts = np.cumulative_sum(kept, dtype=int, include_initial=True)[self.starts]
@@ -311,11 +324,15 @@ class Scan:
 
     @property
     def unit(self) -> str:
-        return "bin" if self.is_cube else "tag unit"
+        return "m" if self.track else "bin" if self.is_cube else "tag unit"
+
+    @property
+    def units(self) -> str:
+        return self.unit if self.track else f"{self.unit}s"
 
     def __repr__(self) -> str:
         return (
-            f"Scan of {self.shape[0]} x {self.shape[1]} pixels over {self.period:g} {self.unit}s, "
+            f"Scan of {self.shape[0]} x {self.shape[1]} pixels over {self.period:g} {self.units}, "
             f"with {self.counts.sum(dtype=float) / self.pixels:.3g} photons a pixel"
         )
 
@@ -351,7 +368,7 @@ class Stack:
 
 def checked(scan: Scan) -> Scan:
     if isinstance(scan, Stack):
-        raise InputError("Only `reconstruct` takes a scan with four axes.")
+        raise InputError("Only `reconstruct` and `reconstruct_layers` take a scan with four axes.")
     if not isinstance(scan, Scan):
         raise InputError("Give a Scan: lidar.read(path), or lidar.Scan.from_counts(cube).")
     _check_some(len(scan.times))

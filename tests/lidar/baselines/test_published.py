@@ -6,7 +6,7 @@ import pytest
 from unseen import InputError, lidar
 from unseen.lidar.baselines import clusters, gibbs
 from unseen.lidar.irf import as_irf
-from unseen.lidar.model.likelihood import log_likelihood, responsibilities
+from unseen.lidar.model.likelihood import log_ratio, responsibilities
 from unseen.lidar.model.window import FINE, open_window
 
 SCAN, TRUTH = lidar.simulate((64, 64), bins=600, msc=10)
@@ -25,7 +25,8 @@ def test_likelihood_and_claims_match_the_poisson_formula(rng):
     slow = [
         np.sum(turned * np.log1p(np.roll(rates, d, axis=1) * 40 / stray[:, None]), axis=1) for d in range(40)
     ]
-    assert np.allclose(log_likelihood(window, np.arange(6), signal, stray), np.transpose(slow), atol=1e-4)
+    slow = np.transpose(slow) - signal.sum(axis=1, keepdims=True)
+    assert np.allclose(log_ratio(window, np.arange(6), signal, stray), slow, atol=1e-4)
     lags = (np.arange(40) + 0.5 - 37.25) % 40  # A delay whose pulse wraps around.
     pulse = np.array(
         [np.interp(lags * FINE, np.arange(len(window.pulse)), band, right=0) for band in window.pulse.T]

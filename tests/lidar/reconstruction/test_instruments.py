@@ -29,6 +29,10 @@ def right(data, depth=DEPTH):
     return np.mean(abs(data.depth.values - depth) < SD)
 
 
+def holds(data, depth=DEPTH):
+    return np.mean((data.depth_low <= depth) & (depth <= data.depth_high))
+
+
 def codes(result):
     return {said.code for said in result.diagnostics}
 
@@ -49,6 +53,64 @@ def test_an_echo_from_the_optics_is_set_aside_unless_gated_in(rng):
     assert right(solve(rng, rate, gate=(0, 50)).data, 20) > 0.97
 
 
+@pytest.mark.parametrize("gap", [4, 10])
+def test_a_target_close_behind_glass_is_measured(rng, gap):
+    depth = np.where(DEPTH < 100, 20 + gap * SD, DEPTH)
+    glass = echoes(np.full(DEPTH.shape, 20.0), rng.uniform(200, 400, DEPTH.shape))
+    data = solve(rng, echoes(depth, 100) + glass + 1).data
+    assert right(data, depth) > 0.97 and holds(data, depth) > 0.88
+    assert np.median(data.reflectivity.values[DEPTH < 100]) == pytest.approx(100, rel=0.1)
+
+
+def test_a_moving_gate_adds_no_photons_and_no_surfaces(rng):
+    is_open = abs(np.arange(BINS) - 75 - 1.5 * ROW[..., None]) < 70
+    cube = rng.poisson((echoes(photons=20 * (DEPTH < 100)) + 0.3) * is_open)
+    result = lidar.reconstruct(lidar.Scan.from_counts(cube), PULSE)
+    data = result.data
+    assert "moving-gate" in codes(result)
+    assert np.mean(np.isfinite(data.depth.values) == (DEPTH < 100)) > 0.99
+    fitted = data.background.sum() + data.reflectivity.sum()
+    assert float(fitted) == pytest.approx(cube.sum(), rel=0.02)
+    assert float(data.histogram.sum() * (data.time[1] - data.time[0])) == pytest.approx(cube.sum(), rel=0.005)
+
+
+@pytest.mark.parametrize("pattern", ["rebinned", "alternating", "random"])
+def test_an_uneven_clock_biases_no_depth(rng, pattern):
+    lengths = {
+        "rebinned": np.isin(np.arange(BINS), np.round(1.6 * np.arange(BINS))) * 1.6,
+        "alternating": np.resize([0.5, 1.5], BINS),
+        "random": rng.uniform(0.6, 1.4, BINS),
+    }[pattern]
+    result = solve(rng, (echoes(photons=30, sd=4) + 0.1) * lengths, None)
+    assert "uneven-clock" in codes(result) and right(result.data) > 0.97 and holds(result.data) > 0.88
+    assert "uneven-clock" not in codes(solve(rng, echoes(photons=3000, sd=4) + 10, None))
+
+
+@pytest.mark.parametrize(("gain", "stray"), [(16, 0.02), (2.7, 30)])
+def test_whole_counts_with_a_gain_are_brought_back_to_photons(rng, gain, stray):
+    cube = rng.poisson(echoes() + stray)
+    assert lidar.Scan.from_counts(np.round(gain * cube)).counts.sum() == pytest.approx(cube.sum(), rel=0.05)
+    assert lidar.Scan.from_counts(cube).counts.sum() == cube.sum()
+
+
+def test_sunlight_shows_its_own_pile_up(rng):
+    wall = COLUMN[:8, :8] < 2
+    rate = 0.002 * (2 + ROW[:8, :8, None]) + echoes(np.full((8, 8), 40.0), 0.1 * wall)
+    first = np.exp(rate - rate.cumsum(axis=2)) * -np.expm1(-rate)
+    cube = rng.multinomial(10_000, np.dstack([first, 1 - first.sum(axis=2)]))[..., :-1]
+    result = lidar.reconstruct(lidar.Scan.from_counts(cube))
+    assert "pile-up" in codes(result) and np.mean(np.isfinite(result.data.depth.values) == wall) > 0.95
+    assert np.median(result.data.reflectivity.values[wall]) == pytest.approx(1000, rel=0.1)
+    assert "pile-up" not in codes(solve(rng, (1 + ROW[..., None]) * FOG + echoes()))
+
+
+def test_fractional_offsets_do_not_pass_for_a_narrow_pulse(rng):
+    offsets = rng.normal(0, 1, DEPTH.shape)
+    scan = lidar.Scan.from_counts(rng.poisson(echoes(DEPTH + offsets) + 0.02)).with_offsets(offsets)
+    data = lidar.reconstruct(scan).data
+    assert right(data) > 0.97 and holds(data) > 0.88
+
+
 def test_a_pulse_cut_off_by_the_gate_is_not_biased(rng):
     wall = np.full(DEPTH.shape, 150.0)
     assert abs(solve(rng, echoes(wall, 60) + 0.02, gate=(100, 151)).data.depth.median() - 150) < 0.3
@@ -56,7 +118,7 @@ def test_a_pulse_cut_off_by_the_gate_is_not_biased(rng):
 
 def test_a_narrow_learned_pulse_draws_no_depth_to_whole_bins(rng):
     data = solve(rng, echoes(photons=200, sd=0.8) + 0.05, None).data
-    assert np.mean((data.depth_low <= DEPTH) & (data.depth_high >= DEPTH)) > 0.88
+    assert holds(data) > 0.88
 
 
 def test_a_pulse_of_the_wrong_width_widens_the_intervals(rng):

@@ -4,7 +4,7 @@ from scipy.special import ndtr
 
 from unseen import InputError, lidar
 from unseen.lidar.denoising.shrinkage import Blocks
-from unseen.lidar.reconstruction.posterior import _log
+from unseen.lidar.model.likelihood import _log
 from unseen.lidar.simulation import observe
 
 BINS = 600
@@ -127,14 +127,16 @@ def test_a_skewed_pulse_is_learned():
     assert abs(learned / learned.sum() - true).sum() < 0.12
 
 
-def test_two_layers_come_nearest_first(rng):
+def test_two_layers_come_nearest_first_and_keep_their_numbers(rng):
     hole = np.indices(DEPTH.shape)[1] < 20
     screen = observe(rng, np.full(DEPTH.shape, 20.0), 12 * ~hole[..., None], np.full(BINS, 2 / BINS), IRF[:1])
     behind = observe(rng, DEPTH + 60, np.full((80, 72, 1), 6.0), np.full(BINS, 2 / BINS), IRF[:1])
     data = lidar.reconstruct_layers(lidar.Scan.from_counts(cube_of(screen) + cube_of(behind)), IRF[0]).data
     near, far = data.depth.values
-    assert np.mean(abs(near - np.where(hole, DEPTH + 60, 20)) < 6) > 0.97
-    assert np.mean(abs(far - DEPTH - 60)[~hole] < 6) > 0.95 and np.isnan(far[hole]).mean() > 0.93
+    assert np.mean(np.where(hole, np.isnan(near), abs(near - 20) < 6)) > 0.97
+    assert (
+        np.mean(abs(far - DEPTH - 60)[~hole] < 6) > 0.95 and np.mean(abs(far - DEPTH - 60)[hole] < 6) > 0.95
+    )
     assert np.median(data.reflectivity.values[:, ~hole, 0], axis=1) == pytest.approx([12, 6], rel=0.1)
 
 

@@ -9,7 +9,7 @@ from ...core.threads import in_threads, one_blas_thread, spans
 from ...core.types import Floats
 from ..irf import Irf, as_irf
 from ..model.intervals import gamma_interval
-from ..model.likelihood import least_background, log_likelihood, relative, responsibilities
+from ..model.likelihood import least_background, log_ratio, relative, responsibilities
 from ..model.window import fitted_to
 from ..result import Result, Surface, assemble
 from ..scan import Scan, checked
@@ -33,7 +33,7 @@ def matched_filter(scan: Scan, irf: Irf | ArrayLike) -> Result:
     reflectivity, background = even_start(window, signal_share)
 
     def locate(pixels: slice) -> Floats:
-        likelihood = log_likelihood(
+        likelihood = log_ratio(
             window, np.arange(pixels.start, pixels.stop), reflectivity[pixels], background[pixels]
         )
         relative(likelihood)

@@ -14,10 +14,11 @@ from ...core.result import INTERVAL
 from ...core.threads import in_threads, one_blas_thread, spans, widened
 from ...core.types import Floats, Ints
 from ..irf import FWHM_PER_SD, Irf, as_irf
-from ..model.echoes import block_histograms, find_gate
+from ..model.detection import detect
+from ..model.histograms import pyramid, steps_in, whole_ticks
 from ..model.intervals import gamma_interval
-from ..model.likelihood import least_background, log_likelihood, relative, responsibilities
-from ..model.window import Window, fitted_to, open_window, steps_in, whole_ticks
+from ..model.likelihood import least_background, log_ratio, relative, responsibilities
+from ..model.window import Window, fitted_to, open_window
 from ..result import Result, Surface, assemble
 from ..scan import Scan, checked
 from . import clusters, gibbs
@@ -92,12 +93,12 @@ def fine_step_of(scan: Scan, irf: Irf) -> float:
 def plain_window(scan: Scan, irf: Irf, step: float) -> tuple[Window, float]:
     """Return one unbroken run of labels under a flat background, and the share of photons that is signal."""
     rough = step * max(round(0.75 * irf.width / step), 1)
-    gate = find_gate(scan, irf, rough, block_histograms(scan, rough), None)
-    turned, ratio = np.flatnonzero(np.roll(gate.allowed, -gate.seam)), round(rough / step)
-    allowed, first = np.zeros(steps_in(scan, step), bool), (gate.seam + turned[0]) * ratio
+    found = detect(scan, irf, rough, pyramid(scan, rough), None)
+    turned, ratio = np.flatnonzero(np.roll(found.allowed, -found.seam)), round(rough / step)
+    allowed, first = np.zeros(steps_in(scan, step), bool), (found.seam + turned[0]) * ratio
     allowed[(first + np.arange((turned[-1] - turned[0] + 1) * ratio)) % len(allowed)] = True
     window = open_window(scan, irf, step, allowed, first % len(allowed))
-    return replace(window, labels=np.arange(len(window.labels))), max(gate.signal_share, 0.01)
+    return replace(window, labels=np.arange(len(window.labels))), max(found.signal_share, 0.01)
 
 
 def even_start(window: Window, signal_share: float) -> tuple[Floats, Floats]:
@@ -122,7 +123,7 @@ def _strips(window: Window) -> list[slice]:
 
 def _scores(window: Window, rows: slice, reflectivity: Floats, background: Floats) -> Floats:
     pixels = np.arange(rows.start * window.shape[1], rows.stop * window.shape[1])
-    scores = log_likelihood(window, pixels, reflectivity[pixels], background[pixels])
+    scores = log_ratio(window, pixels, reflectivity[pixels], background[pixels])
     return scores.reshape(-1, window.shape[1], len(window.labels))
 
 

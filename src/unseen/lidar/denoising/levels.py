@@ -7,12 +7,12 @@ from scipy.ndimage import uniform_filter
 from scipy.special import gammainc
 
 from ...core.types import Floats, Ints, Mask
+from ..model.histograms import histograms
 from ..model.intervals import gamma_interval
 from ..model.likelihood import least_background, responsibilities
-from ..model.window import FINE, Window, histograms
+from ..model.window import Window
 from .strips import around, blurred, by_strips, favour
 
-CONTRASTS = np.linspace(-8, 18, 261)  # Of log(reflectivity / background in a step).
 SIGNAL_SCALES, BACKGROUND_SCALES = (1.0, 2.0, 4.0), (0.8, 2.0, 6.0)  # In pixels.
 DIMMEST = 0.05  # Of the mean. No band is ruled out, or its photons could never speak up.
 RULED_OUT = 4.0  # Standard deviations.
@@ -38,65 +38,25 @@ class Reading:
     signal_variance: Floats
     dispersion: Floats  # That variance for each photon of signal: 1 where there is no background.
     stray: Floats
-    delay: Floats
-    delay_precision: Floats
 
 
 def take_reading(window: Window, delay: Floats, levels: Levels) -> Reading:
-    """Take one Fisher scoring step from the present delay and levels."""
+    """Take one Fisher scoring step from the present levels."""
+    signal = levels.flat[0]
     claimed = responsibilities(window, delay.ravel(), *levels.flat)
-    claimed_photons, claimed_score = (
-        claimed.photons.reshape(levels.reflectivity.shape),
-        claimed.score.reshape(window.shape),
+    recorded = np.maximum(claimed.recorded, np.float32(0.02))
+    purity = claimed.purity * recorded
+    weight = np.where(claimed.weight > 0, claimed.weight, 1)  # A dead pixel's reading is never trusted.
+    dispersion = 1 / (purity * weight[:, None])
+    own = signal + (claimed.photons - signal * recorded) / purity
+    stray = np.maximum(window.unexplained - np.einsum("pb->p", claimed.photons).reshape(window.shape), 0)
+    shape = levels.reflectivity.shape
+    return Reading(
+        own.reshape(shape),
+        (signal * dispersion).reshape(shape),
+        dispersion.reshape(shape),
+        stray / window.open_share,
     )
-    recorded = np.ones((*window.shape, 1), np.float32)
-    if (
-        window.scan.closed
-    ):  # A pulse that is cut off brings fewer photons, and fewer still if it moves outward.
-        recorded = np.maximum(window.recorded(delay), np.float32(0.02))
-        change = (window.recorded(delay + 0.1) - window.recorded(delay - 0.1)) / np.float32(0.2)
-        claimed_score = claimed_score - np.sum(claimed_photons / recorded * change, axis=2)
-    purity_table, information_table = window.remembered(_tables)
-    peaks = window.taps.argmax(axis=1)
-
-    def step(
-        photons: Floats,
-        score: Floats,
-        delay: Floats,
-        signal: Floats,
-        stray: Floats,
-        totals: Floats,
-        recorded: Floats,
-    ) -> tuple[Floats, ...]:
-        ambient = window.ambient.take(delay.astype(int)[..., None] + peaks, mode="clip")
-        rung = (np.log(signal / (stray[..., None] * ambient)) - np.float32(CONTRASTS[0])) * np.float32(
-            10
-        ) + 0.5
-        place = rung.clip(0, len(CONTRASTS) - 1).astype(int) + len(CONTRASTS) * np.arange(len(peaks))
-        purity = purity_table.take(place) * recorded
-        precision = np.einsum("ijk,ijk->ij", photons, information_table.take(place)) + np.float32(1e-9)
-        move = np.clip(score / precision, -4 * window.width, 4 * window.width)
-        left = np.maximum(totals - np.einsum("ijk->ij", photons), 0)
-        return (
-            signal + (photons - signal * recorded) / purity,
-            signal / purity,
-            1 / purity,
-            left,
-            delay + move,
-            precision,
-        )
-
-    images = claimed_photons, claimed_score, delay, levels.reflectivity, levels.background
-    return Reading(*by_strips(step, 0, *images, window.totals.reshape(window.shape), recorded))
-
-
-def _tables(window: Window) -> tuple[Floats, Floats]:
-    """For each band and contrast: the share of its photons that it can claim, and each one's information."""
-    pulse = window.pulse[::4].T[:, None] + 1e-12
-    slope = np.gradient(window.pulse, axis=0)[::4].T[:, None] * FINE
-    share = 1 / (1 + np.exp(-CONTRASTS).astype(np.float32)[:, None] / pulse)
-    purity = (share * pulse).sum(axis=2) / pulse.sum(axis=2)
-    return purity, (share * slope**2 / pulse).sum(axis=2) / pulse.sum(axis=2)
 
 
 def hot(stray: Floats) -> Mask:
@@ -121,7 +81,7 @@ def hot(stray: Floats) -> Mask:
 
 def first_levels(window: Window, signal_share: float) -> Levels:
     """Share the local count of photons evenly between the bands."""
-    totals = window.totals.reshape(window.shape)
+    totals = window.unexplained
     outstanding = hot(totals)
     sound = (~outstanding & window.alive.reshape(window.shape)).astype(np.float32)
     local = (blurred(totals * sound, 2) + 0.01 * totals.mean()) / (blurred(sound, 2) + 0.01)

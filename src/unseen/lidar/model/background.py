@@ -5,6 +5,7 @@ from scipy.linalg import solveh_banded
 from scipy.ndimage import grey_opening, maximum_filter1d, uniform_filter1d
 
 from ...core.types import Floats
+from .histograms import Blocks
 
 BROAD = 3.0  # A prior: the pulse breadths over which the background is smooth. What is narrower is an echo.
 # Tolerances. The background counts as flat unless this share of it, and of all the photons, is out of place.
@@ -13,31 +14,31 @@ FINEST = 8  # A prior: nor does it change within this many steps, however short 
 MOST_POINTS = 500  # A unit of cost.
 
 
-def first_shape(layers: list[Floats], lit: Floats, breadth: float, band_span: float) -> Floats | None:
+def first_shape(pyramid: list[Blocks], breadth: float, band_span: float) -> Floats | None:
     """Return the background's share in each step, before any surface is believed. None is flat.
 
     All the light starts as background. What then stands out from it, in any block of pixels, is set aside.
     So is a hump that the bands of one surface could make together, whose peaks span `band_span` steps.
     """
-    blocks = next(
-        blocks
-        for blocks in layers
-        if blocks.size < 1e6 and (len(blocks) == 1 or blocks.sum() > 100 * len(blocks))
+    blocks, exposure = next(
+        (counts, exposure)
+        for counts, exposure in pyramid
+        if len(counts) == 1 or (counts.size < 1e6 and counts.sum() > 100 * len(counts))
     )
     reach = max(round(2 * breadth), 1)
     seen = uniform_filter1d(blocks, reach, axis=1, mode="constant") * reach
     quiet = np.ones(blocks.shape, bool)
-    level = np.ones(len(lit))
+    level = np.ones(blocks.shape[1])
     for _ in range(4):
-        brightness = np.einsum("bt,bt->b", blocks, quiet) / (quiet @ (level * lit) + 1e-9)
-        counts, exposure = np.einsum("bt,bt->t", blocks, quiet), lit * (brightness @ quiet)
-        level = _smooth_rate(counts, exposure, BROAD * breadth)
-        expected = brightness[:, None] * (uniform_filter1d(level * lit, reach, mode="constant") * reach)
+        brightness = np.einsum("bt,bt->b", blocks, quiet) / ((quiet * exposure) @ level + 1e-9)
+        counts = np.einsum("bt,bt->t", blocks, quiet)
+        level = _smooth_rate(counts, brightness @ (quiet * exposure), BROAD * breadth)
+        expected = brightness[:, None] * (uniform_filter1d(level * exposure, reach, mode="constant") * reach)
         quiet = ~maximum_filter1d(
             seen > 1.1 * expected + 3 * np.sqrt(abs(expected)) + 1, 2 * reach + 1, axis=1
         )
     level = grey_opening(level, 1 + 2 * round(band_span), mode="nearest")
-    return _unless_flat(level, lit, counts.sum(), blocks.sum(), breadth)
+    return _unless_flat(level, pyramid[-1].exposure[0], counts.sum(), blocks.sum(), breadth)
 
 
 def refined_shape(

@@ -7,23 +7,32 @@ repeated at the end. After that, no other code needs to know that time is a circ
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 from scipy.ndimage import maximum_filter
 
 from ...core.errors import InputError
 from ...core.kernels import kernel
-from ...core.limits import check_limit
 from ...core.types import Floats, Ints, Mask
 from ..irf import Irf
 from ..scan import Scan
+from .histograms import exposure, steps_in, whole_ticks
 
 FINE = 32  # Samples of the pulse in one step.
 DEAD = 12  # Where neighbours see this many photons, none at all is a one in 100,000 chance.
+LEAST_WAITING = 0.1  # Fewer pulses than this share see few of the photons.
 Table = TypeVar("Table")
 MERGE = 3  # Photons within a third of a step become one entry, at their mean time.
+
+
+class Others(NamedTuple):
+    """The returns beside the one that is being sought: other layers, and the instrument's own echoes."""
+
+    rate: Floats  # At each photon of the window: the most that they could put into a step.
+    photons: Floats  # In each pixel.
+    summed: Floats  # In each step of the scan's period, over all pixels.
+    floor: Floats | None = None  # The least background in each pixel: what is seen far from those returns.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +50,7 @@ class Window:
     totals: Floats  # Each pixel's photons over the whole period, including those left out here.
     ambient: Floats  # The share of the background that falls in each step.
     alive: Mask  # False for a dead pixel, whose darkness says nothing.
+    others: Others
     _tables: dict[object, object] = field(default_factory=dict)
 
     @property
@@ -48,8 +58,13 @@ class Window:
         return self.scan.shape
 
     @property
-    def photons(self) -> tuple[Ints, Floats, Floats]:
-        return self.starts, self.times, self.counts
+    def photons(self) -> tuple[Ints, Floats, Floats, Floats]:
+        return self.starts, self.times, self.counts, self.others.rate
+
+    @property
+    def unexplained(self) -> Floats:
+        """Each pixel's photons, less those of the other returns, as an image."""
+        return np.asarray(np.maximum(self.totals - self.others.photons, 0)).reshape(self.shape)
 
     @property
     def width(self) -> float:
@@ -66,7 +81,7 @@ class Window:
         """The share of each band that falls in each whole step, shape (bands, taps)."""
         return tap_table(self.pulse)
 
-    def depth(self, delay: Floats) -> Floats:
+    def depth(self, delay: Floats | float) -> Floats:
         """Convert delays to the scan's unit, without wrapping them."""
         return np.asarray(self.origin + self.step * np.asarray(delay, float) - self.irf.support()[0])
 
@@ -79,28 +94,49 @@ class Window:
     def wraps(self, delay: Floats) -> Mask:
         """Say whether the last band's peak falls past the end of the record, and comes round to its start."""
         is_late = self.since_edge(delay) + self.step * self.taps.argmax(axis=1).max() > self.scan.period
-        return np.asarray(is_late & (not self.scan.is_gated))
+        return np.asarray(is_late & (self.scan.gate is None))
 
-    def recorded(self, delay: Floats) -> Floats:
-        """Return the share of each band's pulse that arrives while the gate is open, with bands last."""
-        below = np.cumulative_sum((self.pulse[1:] + self.pulse[:-1]), axis=0, include_initial=True)
-        lags = self.step * np.arange(len(below)) / FINE
-        start = self.scan.edge + self.since_edge(delay)
-        lost = np.zeros((*np.shape(delay), below.shape[1]), np.float32)
-        for (first, last), lap, band in product(
-            self.scan.closed, (0, self.scan.period), range(below.shape[1])
-        ):
-            share = below[:, band] / below[-1, band]
-            lost[..., band] += np.interp(last + lap - start, lags, share) - np.interp(
-                first + lap - start, lags, share
-            )
-        return np.asarray(1 - lost.clip(0, 1))
+    def recorded(self, pixels: Ints, delay: Floats) -> Floats:
+        """Return ∫ w g: the share of each band's pulse that meets an open gate. Bands come last."""
+        if self.scan.gate is None:
+            return np.ones((*np.ones(np.ndim(delay), int), len(self.taps)), np.float32)
+        gate = (self.scan.gate - self.origin) / self.step
+        opens, closes = np.moveaxis(gate[pixels] if len(gate) > 1 else gate[0], -1, 0)
+        below = np.cumulative_sum(self.pulse[1:] + self.pulse[:-1], axis=0, include_initial=True)
+        below /= below[-1]
+
+        def share_before(time: Floats) -> Floats:
+            return np.asarray(below.take(np.rint(FINE * (time - delay)).astype(int), axis=0, mode="clip"))
+
+        return share_before(closes) - share_before(opens)
+
+    @cached_property
+    def weight(self) -> Floats:
+        """What each pixel's evidence is worth. A dead pixel's is worth nothing.
+
+        A count that was corrected for pile-up is worth only the share of the laser's pulses that no earlier
+        photon had ended. That share is taken at its lowest, at the record's end.
+        """
+        waiting = np.exp(-self.totals / (self.scan.pulses or np.inf))
+        return np.asarray(self.alive * np.maximum(waiting, LEAST_WAITING), np.float32)
+
+    @cached_property
+    def open_share(self) -> Floats:
+        """∫ w s in each pixel. It differs from 1 only where a gate moves across a background that varies."""
+        if self.scan.gate is None:
+            return np.ones(self.shape, np.float32)
+        below = np.cumulative_sum(self.ambient, include_initial=True)
+        ends = np.interp((self.scan.gate - self.origin) / self.step, np.arange(len(below)), below)
+        return np.resize(np.diff(ends) / np.diff(ends).mean(), self.shape).astype(np.float32)
 
     def remembered(self, table: Callable[["Window"], Table]) -> Table:
         """Return a table that depends on the pulse alone, working it out only once."""
         if table not in self._tables:
             self._tables[table] = table(self)
         return cast(Table, self._tables[table])
+
+    def with_pulse(self, irf: Irf) -> "Window":
+        return replace(self, irf=irf, _tables={})
 
     def with_ambient(self, ambient: Floats | None) -> "Window":
         """Take the background's share in each step of the scan's own histogram. None is flat."""
@@ -122,63 +158,28 @@ def tap_table(pulse: Floats) -> Floats:
     return np.ascontiguousarray(shares / shares.sum(axis=1, keepdims=True))
 
 
-def whole_ticks(scan: Scan, duration: float) -> float:
-    """Round a duration to the scan's ticks. Bins of unequal numbers of ticks would show false peaks."""
-    return scan.tick * max(round(duration / scan.tick), 1) if scan.tick else duration
-
-
-def steps_in(scan: Scan, step: float) -> int:
-    steps = int(np.ceil(scan.period / step - 1e-9))
-    check_limit("bins", steps)
-    return steps
-
-
-def exposure(scan: Scan, step: float) -> Floats:
-    """Return how much of each step lies within the record, with the gate open."""
-    edges = np.minimum(np.arange(steps_in(scan, step) + 1), scan.period / step)
-    closed = sum(
-        np.diff(edges.clip((start - scan.edge) / step, (stop - scan.edge) / step))
-        for start, stop in scan.closed
-    )
-    return np.asarray(np.diff(edges) - closed).clip(0)
-
-
-def histograms(scan: Scan, step: float, group: Ints | None = None, lead: Floats | None = None) -> Floats:
-    """Return the photons in each step for each group of pixels, shape (groups, steps).
-
-    With `lead`, each pixel's clock starts that much later, and wraps around.
-    """
-    start = np.full(scan.pixels, scan.edge) + (0 if lead is None else lead.ravel() % scan.period)
-    group = np.zeros(scan.pixels, int) if group is None else group.ravel()
-    summed = np.zeros((group.max() + 1, steps_in(scan, step)))
-    _accumulate(scan.starts, scan.times, scan.counts, group, start, scan.period, step, summed)
-    return summed
-
-
 def fitted_to(scan: Scan, irf: Irf) -> tuple[Scan, Irf]:
     """Return a scan and a response that suit each other, or refuse."""
     irf = irf.in_unit_of(scan.bin_width).no_finer_than(scan.tick)
     low, high = irf.support()
     if irf.width > scan.period / (6 if scan.is_cube else 2):
         raise InputError(
-            f"The pulse is too wide for a record of {scan.period:g} {scan.unit}s. Check its unit."
+            f"The pulse is too wide for a record of {scan.period:g} {scan.units}. Check its unit."
         )
-    margin, end = whole_ticks(scan, high - low), scan.edge + scan.period
-    wider = replace(scan, edge=scan.edge - margin, period=scan.period + 2 * margin)
-    if scan.is_gated:  # Room for a pulse that is cut off.
-        scan = replace(wider, closed=(*scan.closed, (wider.edge, scan.edge), (end, end + margin)))
-    elif not scan.is_cube and scan.period < 3 * (high - low):
-        scan = wider  # With no background, the tags reach no further than the echoes, but the record did.
+    # With no background, tags reach no further than the returns, but the record did.
+    if scan.gate is not None or (not scan.is_cube and scan.period < 3 * (high - low)):
+        margin = whole_ticks(scan, high - low)  # Room for a pulse that is cut off.
+        scan = replace(scan, edge=scan.edge - margin, period=scan.period + 2 * margin)
     return scan, irf
 
 
-def open_window(scan: Scan, irf: Irf, step: float, gate: Mask, seam: int) -> Window:
-    """Cut the period at step `seam`, and keep the photons that a delay inside the gate could explain."""
+def open_window(scan: Scan, irf: Irf, step: float, allowed: Mask, seam: int) -> Window:
+    """Cut the period at step `seam`, and keep the photons that an allowed delay could explain."""
     taps = (len(pulse_table(irf, step)) - 1) // FINE
     first, period = seam * step, scan.period
-    place = ((first + step * (np.arange(len(gate)) + 0.5)) % period / step).astype(int)
-    labels = np.flatnonzero(gate[place])
-    wanted = np.convolve(gate[place], np.ones(taps + 1)) > 0
+    place = ((first + step * (np.arange(len(allowed)) + 0.5)) % period / step).astype(int)
+    labels = np.flatnonzero(allowed[place])
+    wanted = np.convolve(allowed[place], np.ones(taps + 1)) > 0
     lists = scan.starts, scan.times, scan.counts
     spare = 1 + int(np.ceil((taps + 2) * step / period))
     times, counts = np.empty((2, spare * len(scan.times)), np.float32)  # Untouched pages cost nothing.
@@ -198,6 +199,7 @@ def open_window(scan: Scan, irf: Irf, step: float, gate: Mask, seam: int) -> Win
         totals,
         flat,
         _alive(totals.reshape(scan.shape)) & (True if scan.bad_pixels is None else ~scan.bad_pixels.ravel()),
+        Others(np.zeros(starts[-1], np.float32), np.zeros_like(totals), np.zeros(steps_in(scan, step))),
     )
 
 
@@ -208,25 +210,6 @@ def _alive(totals: Floats) -> Mask:
     alive = np.ones(totals.shape, bool)
     alive[*dark.T] = np.sort(around, axis=1)[:, 3] < DEAD  # Six of the eight, so a dead line counts too.
     return alive.ravel()
-
-
-@kernel
-def _accumulate(
-    starts: Ints,
-    times: Floats,
-    counts: Floats,
-    group: Ints,
-    start: Floats,
-    period: float,
-    step: float,
-    summed: Floats,
-) -> None:
-    last = summed.shape[1] - 1
-    for pixel in range(len(group)):
-        row = summed[group[pixel]]
-        for i in range(starts[pixel], starts[pixel + 1]):
-            time = times[i] - start[pixel]
-            row[min(int((time + period * (time < 0)) / step), last)] += counts[i]
 
 
 @kernel

@@ -17,10 +17,11 @@ from ...core.files import Source
 from ...core.limits import check_limit
 from ...core.types import AnyPath, Floats
 from ...io import arrays, photons
-from ...io.tables import key_of, read_table
+from ...io.tables import Table, key_of, read_table
 from ..scan import Scan, Stack
 from .cubes import cube_axes
 from .maps import read_map
+from .profiles import profile_among, profile_in
 from .responses import read_irf
 
 __all__ = ["read", "read_irf"]
@@ -45,16 +46,18 @@ def read(
     time_zero: float = 0.0,
     offsets: AnyPath | None = None,
     bad_pixels: AnyPath | None = None,
+    spacing: float | None = None,
 ) -> Scan | Stack:
-    """Read a cube of histograms, each pixel's time tags, or a list of photons.
+    """Read a cube of histograms, each pixel's time tags, a list of photons, or a profile.
 
     Parameters
     ----------
     path
         A .npy, .npz, .mat, HDF5 or netCDF file, a table with columns row, column and time, a PicoQuant
-        .ptu, or a Becker & Hickl .sdt.
+        .ptu, a Becker & Hickl .sdt, a table with columns along and height, or an ICESat-2 ATL03 granule.
     variable
         Which array, where the file holds several. For a .ptu or .sdt, which channel, such as "channel0".
+        For a granule, which beam, such as "gt2l".
     axes
         The order of a cube's axes, or of a photon list's columns: "yxt", "tyx" and so on. For frames of
         arrival times, f stands in place of t. A single line is "xt". A fourth axis is w for wavelengths,
@@ -73,6 +76,8 @@ def read(
         A file with each pixel's own delay, which is subtracted.
     bad_pixels
         A file with a mask that is not zero at faulty pixels.
+    spacing
+        For a profile, the length of track in each column, in metres.
     """
     path = Path(path)
     with about(path.name), expecting(FORMATS):
@@ -84,9 +89,16 @@ def read(
         elif path.suffix.lower() == ".sdt":
             found = _array(photons.sdt_variables(path), variable, axes or "yxt", shape)
         elif path.suffix.lower() in arrays.SUFFIXES:
-            found = _array(arrays.list_variables(path), variable, axes, shape)
+            variables = arrays.list_variables(path)
+            found = profile_among(variables, variable, spacing) or _array(variables, variable, axes, shape)
         else:
-            found = _table(path, axes)
+            table = read_table(path)
+            found = profile_in(table, spacing) or _table(table, axes)
+        is_profile = isinstance(found, Scan) and found.track
+        if (is_profile and (bin_width or shape or time_zero or offsets)) or (spacing and not is_profile):
+            raise InputError(
+                "A profile takes no bin width, shape, time zero or offsets. Only a profile takes a spacing."
+            )
         source = Source.of(path)
 
     def calibrated(scan: Scan) -> Scan:
@@ -229,11 +241,13 @@ def _list_places(keys: list[str]) -> list[int]:
     return [places[0] for places in found] if all(len(places) == 1 for places in found) else []
 
 
-def _table(path: Path, axes: str | None) -> Scan:
-    table = read_table(path)
+def _table(table: Table, axes: str | None) -> Scan:
     places = [] if axes else _list_places(table.keys)
     if not places and len(table.keys) != 3:
-        raise InputError("A table of photons needs three columns: row, column and time.")
+        raise InputError(
+            "A table of photons needs three columns: row, column and time. A profile needs two, named "
+            "along and height."
+        )
     cells = table.cells(places or range(3))
     columns = [cells.numbers(i, blanks=False, text=False) for i in range(3)]
     return _listed(columns) if places else _unnamed_list(np.array(columns), axes)

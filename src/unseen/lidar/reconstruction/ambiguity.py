@@ -10,8 +10,9 @@ from ...core.threads import in_threads, spans
 from ...core.types import Floats, Ints, Mask
 from ..denoising.levels import Levels, hot
 from ..denoising.strips import by_strips
+from ..model.histograms import histograms
 from ..model.likelihood import responsibilities
-from ..model.window import FINE, Window, histograms
+from ..model.window import FINE, Window
 
 SMALLEST = 12  # Pixels. The sweeps absorb smaller regions once their neighbours are right.
 SMOOTH = 1.5  # Pulse widths by which neighbours on one surface may differ.

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.types import Floats, Mask
-from ..denoising.levels import Levels, take_reading
+from ..denoising.levels import Levels
+from ..model.likelihood import responsibilities
 from ..model.window import Window
 
 FEWEST_PHOTONS = 8  # A tolerance: with less signal, half of a pixel's photons give no Gaussian reading.
 FEWEST_TESTED = 0.3  # A tolerance: a smaller share of the surface cannot speak for the rest.
+MOST_TESTED = 3000  # Pixels. They give the scatter to 2 %.
 MEDIAN_SDS = 0.6745  # The median size of a Gaussian error.
 
 
@@ -32,15 +34,19 @@ def check_depths(window: Window, delay: Floats, levels: Levels, present: Mask) -
     if tested.sum() < max(20, FEWEST_TESTED * present.sum()):
         return Check(np.nan, np.nan)
     rng = np.random.default_rng(0)
-    whole = np.ceil(window.counts - 1e-3)
-    first = (rng.binomial(whole.astype(int), 0.5) * window.counts / np.maximum(whole, 1)).astype(np.float32)
-    halved = Levels(levels.reflectivity / 2, levels.background / 2)
-    readings = []
+    pixels = np.sort(rng.permutation(np.flatnonzero(tested))[:MOST_TESTED])
+    is_used = np.repeat(np.isin(np.arange(tested.size), pixels), np.diff(window.starts))
+    first, whole = np.zeros_like(window.counts), np.ceil(window.counts[is_used] - 1e-3)
+    first[is_used] = rng.binomial(whole.astype(int), 0.5) * window.counts[is_used] / np.maximum(whole, 1)
+    reflectivity, background = (level[pixels] / 2 for level in levels.flat)
+    others = window.others._replace(rate=window.others.rate / 2)
+    readings, variance = [], np.zeros(len(pixels))
     for counts in (first, window.counts - first):
-        half = replace(window, counts=counts, totals=window.totals / 2)
-        reading = take_reading(half, delay, halved)
-        readings.append(take_reading(half, np.where(tested, reading.delay, delay), halved))
-    one, other = readings
-    sds = abs(one.delay - other.delay) / np.sqrt(1 / one.delay_precision + 1 / other.delay_precision)
-    scatter = float(np.median(sds[tested])) / MEDIAN_SDS
-    return Check(scatter, 1.17 * scatter / np.sqrt(tested.sum()))
+        half, reading = replace(window, counts=counts, others=others), delay.flat[pixels]
+        for _ in range(2):
+            seen = responsibilities(half, reading, reflectivity, background, pixels)
+            reading = reading + seen.scoring_step(half)
+        readings.append(reading)
+        variance += 1 / seen.information
+    scatter = float(np.median(abs(readings[0] - readings[1]) / np.sqrt(variance))) / MEDIAN_SDS
+    return Check(scatter, 1.17 * scatter / np.sqrt(len(pixels)))

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.types import Floats
 from ..irf import Irf
-from ..model.window import Window, open_window
+from ..model.window import Others, Window, open_window
 from ..scan import Scan, Stack
 
 
@@ -43,15 +43,23 @@ def summed(stack: Stack, irf: Irf | None) -> tuple[Scan, Irf | None, list[Scan]]
     return scans[0].with_photons(*lists), irf, scans
 
 
-def window_of_part(window: Window, part: Scan) -> Window:
-    """Return one wavelength's photons, on the clock and under the gate of them all."""
+def window_of_part(window: Window, part: Scan, share: float) -> Window:
+    """Return one wavelength's photons, on the clock of them all. It has that share of the other returns."""
     whole = window.scan
-    for start, stop in whole.closed:
-        part = part.closing(start, stop)
-    inside = (part.times > whole.edge) & (part.times < whole.edge + whole.period)
+    opens, closes = (
+        (whole.edge, whole.edge + whole.period)
+        if whole.gate is None
+        else (whole.gate.min(), whole.gate.max())
+    )
+    inside = (part.times > opens) & (part.times < closes)
     part = whole.with_photons(part.pixel_of_each[inside], part.times[inside], part.counts[inside])
-    steps = int(np.ceil(whole.period / window.step - 1e-9))
     seam = round((window.origin - whole.edge) / window.step)
-    opened = open_window(part, window.irf, window.step, np.ones(steps, bool), seam)
+    opened = open_window(part, window.irf, window.step, np.ones(len(window.others.summed), bool), seam)
     ambient: Floats = np.pad(window.ambient, (0, max(len(opened.ambient) - len(window.ambient), 0)), "edge")
-    return replace(opened, ambient=ambient[: len(opened.ambient)], alive=window.alive)
+    places, known = (
+        np.repeat(np.arange(whole.pixels), np.diff(one.starts)) * len(ambient) + one.times
+        for one in (opened, window)
+    )
+    rate = np.interp(places, known, window.others.rate) if window.others.rate.any() else opened.others.rate
+    others = Others(*(np.float32(share) * one.astype(np.float32) for one in (rate, *window.others[1:3])))
+    return replace(opened, ambient=ambient[: len(opened.ambient)], alive=window.alive, others=others)

@@ -1,28 +1,28 @@
-"""Each pixel's rough depth, from four corner-to-corner sweeps of messages. It needs no starting guess.
+"""Each pixel's rough depth, by loopy belief propagation over the labels. It needs no starting guess.
 
-A pixel hears the geometric mean of its two upstream neighbours, weighs that by its own photons, and
-passes its belief on, a little blurred and with a small chance of a jump to any depth or to emptiness.
+Messages cross the image from each of its four corners. A pixel hears the geometric mean of its two upstream
+neighbours, weighs that by its own likelihood, and passes its belief on, a little blurred and with a small
+chance of a jump to any depth or to no surface.
 """
 
-from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.kernels import kernel
-from ...core.threads import in_threads, spans, widened
-from ...core.types import Floats
-from ..model.likelihood import LEAST_LOG, log_likelihood, relative
+from ...core.threads import in_threads, spans
+from ...core.types import Floats, Ints
+from ..denoising.levels import Levels
+from ..model.likelihood import LEAST_LOG, log_ratio, relative
 from ..model.window import Window
+from .tiles import by_tiles
 
 DRIFT = (0.86, 0.063, 0.006, 0.001)  # The chance that a surface moves 0, 1, 2 or 3 labels between pixels.
-TILE_CELLS = 24_000_000  # Pixels times labels held at once.
-OVERLAP = 12  # Pixels. Messages fade within this.
 PEAK = 2  # Labels on each side of the best that belong to the same surface.
 
 
-@dataclass(frozen=True)
-class Rough:
+class Belief(NamedTuple):
     delay: Floats
     presence: Floats
 
@@ -33,29 +33,16 @@ class Prior(NamedTuple):
     labels: Floats  # The weight of each.
     empty: float  # The weight of having no surface, beside 1 for having one.
     jump: float  # The chance that a neighbour is anywhere else.
-    earlier: Rough | None = None  # In a film, the last frame.
+    earlier: Belief | None = None  # In a film, the last frame.
     staying: float = 0.0  # The chance that a pixel still holds what it held then.
 
 
-def locate(window: Window, reflectivity: Floats, background: Floats, expected: Prior) -> Rough:
+def propagate(window: Window, levels: Levels, expected: Prior) -> Belief:
     """Find the best label in each pixel, and the probability that it holds a surface."""
-    side = max(int(np.sqrt(TILE_CELLS / len(window.labels))) - 2 * OVERLAP, 2 * OVERLAP)
-    found = np.empty((*window.shape, 2), np.float32)
-    for tile_rows in spans(window.shape[0], side):
-        for tile_columns in spans(window.shape[1], side):
-            rows, inner_rows = widened(tile_rows, OVERLAP, window.shape[0])
-            columns, inner_columns = widened(tile_columns, OVERLAP, window.shape[1])
-            pixels = np.arange(rows.start, rows.stop)[:, None] * window.shape[1] + np.arange(
-                columns.start, columns.stop
-            )
-            tile = _tile(window, pixels, reflectivity, background, expected)
-            found[tile_rows, tile_columns] = tile[inner_rows, inner_columns]
-    return Rough(*np.moveaxis(found, 2, 0).copy())
+    return Belief(*by_tiles(window, partial(_tile, window, *levels.flat, expected)))
 
 
-def _tile(
-    window: Window, pixels: Floats, reflectivity: Floats, background: Floats, expected: Prior
-) -> Floats:
+def _tile(window: Window, reflectivity: Floats, background: Floats, expected: Prior, pixels: Ints) -> Floats:
     prior = (np.r_[expected.labels / expected.labels.sum(), expected.empty] / (1 + expected.empty)).astype(
         np.float32
     )
@@ -66,15 +53,16 @@ def _tile(
 
     def weigh(rows: slice) -> None:
         some, scores = pixels[rows].ravel(), likelihood[rows].reshape(-1, len(window.labels))
-        signal = reflectivity[some]
-        log_likelihood(window, some, signal, background[some], scores)
+        log_ratio(window, some, reflectivity[some], background[some], scores)
+        if window.scan.gate is not None:  # Else a surface outside the gate would cost nothing to believe in.
+            scores += np.log(window.recorded(some[:, None], window.labels[None]).mean(axis=2) + 1e-3)
         if expected.earlier:
             gap = (window.labels - expected.earlier.delay.ravel()[some, None]) / (2 * window.width)
             stays = expected.staying * expected.earlier.presence.ravel()[some, None]
             scores += np.log(
                 1 - stays + stays * np.exp(-(gap**2) / 2) * len(window.labels) / (5 * window.width)
             )
-        lead = signal.sum(axis=1) * window.alive[some] - relative(scores)
+        lead = -relative(scores)
         nothing[rows] = np.exp(lead.clip(LEAST_LOG, -LEAST_LOG)).reshape(-1, pixels.shape[1])
 
     def pick(rows: slice) -> None:

@@ -1,0 +1,173 @@
+"""From rough depths to each pixel's posterior, in rounds of the network's prior times the likelihood."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from ...core.threads import in_threads, spans
+from ...core.types import Floats, Ints
+from ..model.likelihood import log_ratio, responsibilities
+from . import prior
+from .posterior import Gaussians, merged, quantiles, times_likelihood
+from .search import Rough, frequency, least_signal, levels_to_test, with_leak
+from .tiles import by_tiles
+
+ROUNDS = 3  # All but the last visit only the pixels that have rival candidates.
+AT_ONCE = 2000  # Pixels. Their features stay in the processor's cache.
+
+
+class Depths(NamedTuple):
+    """Maps of the posterior, given that there is a surface."""
+
+    low: Floats
+    median: Floats
+    high: Floats
+    mean: Floats
+    likeliest: Floats  # The mean within the likeliest candidate.
+    sd: Floats  # Likewise.
+    presence: Floats
+
+
+def refine(rough: Rough, *, allow_empty: bool, rounds: int = ROUNDS) -> Depths:
+    def work(pixels: Ints) -> Floats:
+        tile = Tile(rough, pixels, allow_empty)
+        for _ in range(rounds - 1):
+            tile.update(tile.contested())
+        return tile.update(np.arange(pixels.size)).reshape(*pixels.shape, -1)
+
+    return Depths(*by_tiles(rough.survey.window, work))
+
+
+class Tile:
+    """Some pixels that are refined together. Each `place` counts along the tile's own rows."""
+
+    def __init__(self, rough: Rough, pixels: Ints, allow_empty: bool) -> None:
+        self.window = window = rough.survey.window
+        self.pixels, self.allow_empty = pixels.ravel(), allow_empty
+        self.reflectivity, self.background = (
+            one[self.pixels] for one in with_leak(window, rough.levels).flat
+        )
+        least = least_signal(window, rough.levels, rough.belief.presence)
+        self.reflectivity *= np.maximum(least / self.reflectivity.sum(axis=1, keepdims=True), 1)
+        tested = [
+            one[self.pixels] for one in levels_to_test(window, rough.levels, rough.belief.presence).flat
+        ]
+        ratios = np.empty((pixels.size, len(window.labels)), np.float32)
+        in_threads(
+            lambda some: log_ratio(window, self.pixels[some], tested[0][some], tested[1][some], ratios[some]),
+            spans(pixels.size, AT_ONCE),
+        )
+        label_of = np.full(len(window.ambient), -1)
+        label_of[window.labels] = np.arange(len(window.labels))
+        common = frequency(window, rough.belief)
+        self.evidence = prior.Evidence(
+            ratios.reshape(*pixels.shape, -1),
+            label_of,
+            np.log(common),
+            prior.stencil_of(window),
+            window.width,
+        )
+        mean = np.average(window.labels, weights=common[window.labels])
+        self.anywhere = mean, np.average((window.labels - mean) ** 2, weights=common[window.labels]) + 1
+        delay, presence = (image.ravel()[pixels] for image in rough.belief)
+        ambient = window.ambient.take(delay.astype(int) + window.taps[0].argmax(), mode="clip").ravel()
+        images = (
+            delay,
+            *(_gentler_slope(delay, axis, window.width) for axis in (0, 1)),
+            presence,
+            *np.zeros((4, pixels.size)),
+            np.sqrt(window.unexplained.ravel()[pixels] + 0.4),
+            tested[0].sum(axis=1),
+            self.background * ambient * len(window.taps) / window.taps.max(),
+            window.labels[ratios.argmax(axis=1)],
+        )
+        self.maps = prior.Maps(
+            *(np.array(image, np.float32, order="C").reshape(pixels.shape) for image in images)
+        )
+        self._read(np.arange(pixels.size))
+        self.scan_features = prior.scan_features(window, self.maps, self.evidence, allow_empty)
+
+    def contested(self) -> Ints:
+        """Return the places that have rival candidates, or may hold no surface."""
+        owner = prior.candidates_of(self.maps, self.evidence, np.arange(len(self.pixels))).owner
+        return np.flatnonzero((np.bincount(owner) > 1) | (abs(self.maps.presence.ravel() - 0.5) < 0.45))
+
+    def update(self, places: Ints, network: Callable[..., Floats] = prior.ask_network) -> Floats:
+        """Find the posterior at some places, all from the same maps. Return a row of Depths for each."""
+        if not len(places):
+            return np.zeros((0, len(Depths._fields)))
+
+        def work(some: slice) -> Floats:
+            tried = prior.candidates_of(self.maps, self.evidence, places[some])
+            answer = network(
+                *prior.inputs_of(self.maps, self.evidence, self.scan_features, places[some], tried)
+            )
+            mixture = prior.mixture_of(answer, tried, self.window.width)
+            return self._summary(tried, mixture, self.posterior(places[some], tried, mixture))
+
+        *depths, slope_y, slope_x = np.concatenate(
+            in_threads(work, spans(len(places), AT_ONCE), "Refining")
+        ).T
+        found, maps = Depths(*depths), self.maps
+        maps.delay.flat[places], maps.sd.flat[places] = found.likeliest, found.sd
+        maps.slope_y.flat[places], maps.slope_x.flat[places] = slope_y, slope_x
+        maps.presence.flat[places] = found.presence
+        self._read(places)
+        return np.transpose(depths)
+
+    def posterior(self, places: Ints, tried: prior.Candidates, mixture: prior.Mixture) -> Gaussians:
+        """Return each candidate's part of its pixel's posterior. Having no surface has a mass of 1."""
+        own = places[tried.owner]
+        gaussians = Gaussians(mixture.energy, mixture.centre, mixture.sd**2)
+        levels = self.reflectivity[tried.source], self.background[own]
+        return times_likelihood(self.window, self.pixels[own], *levels, gaussians)
+
+    def _summary(self, tried: prior.Candidates, mixture: prior.Mixture, parts: Gaussians) -> Floats:
+        firsts = np.flatnonzero(tried.kind == prior.OWN)
+        is_best = parts.log_mass == np.maximum.reduceat(parts.log_mass, firsts)[tried.owner]
+        best = np.maximum.reduceat(is_best * np.arange(len(is_best)), firsts)
+        elsewhere = mixture.elsewhere[firsts], *self.anywhere
+        every = Gaussians(*(np.insert(part, firsts, one) for part, one in zip(parts, elsewhere, strict=True)))
+        bounds = np.r_[firsts + np.arange(len(firsts)), len(every.mean)]
+        whole = merged(every, bounds[:-1])
+        share = np.exp(np.maximum(every.log_mass - np.repeat(whole.log_mass, np.diff(bounds)), -50))
+        return np.column_stack(
+            [
+                quantiles(share, every.mean, np.sqrt(every.variance), bounds),
+                whole.mean,
+                parts.mean[best],
+                np.sqrt(parts.variance[best]),
+                expit(whole.log_mass) if self.allow_empty else np.ones(len(firsts)),
+                mixture.slope_y[best],
+                mixture.slope_x[best],
+            ]
+        )
+
+    def _read(self, places: Ints) -> None:
+        """Find where some pixels' own photons put their surfaces, by Fisher scoring."""
+        maps, width, moving = self.maps, self.window.width, places
+        maps.reading.flat[places] = 0
+        for _ in range(3):
+            at, levels = maps.delay.flat[moving] + maps.reading.flat[moving], self.reflectivity[moving]
+            seen = responsibilities(self.window, at, levels, self.background[moving], self.pixels[moving])
+            step, precision = seen.scoring_step(self.window), seen.weight * seen.information
+            maps.reading.flat[moving] += step
+            maps.precision.flat[moving] = precision
+            # One step errs with its square, and pooling the neighbours does not average that away.
+            moving = moving[(step**2 * np.sqrt(precision) > width / 2) & (precision * width**2 > 10)]
+        label = self.evidence.label_of.take(np.rint(self.maps.delay.flat[places]).astype(int), mode="clip")
+        self.maps.support.flat[places] = self.evidence.log_ratio.reshape(len(self.pixels), -1)[
+            places, label
+        ] * (label >= 0)
+
+
+def _gentler_slope(delay: Floats, axis: int, width: float) -> Floats:
+    """The minmod limiter: the smaller of the slopes on a pixel's two sides, or zero if they disagree."""
+    ends = delay.take([0], axis), delay.take([-1], axis)
+    slopes = np.moveaxis(np.diff(delay, axis=axis, prepend=ends[0], append=ends[1]), axis, 0)
+    gentler = np.moveaxis(
+        np.clip(0, np.minimum(slopes[1:], slopes[:-1]), np.maximum(slopes[1:], slopes[:-1])), 0, axis
+    )
+    return np.asarray(gentler * (abs(gentler) < 5 * width))
