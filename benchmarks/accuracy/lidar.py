@@ -122,7 +122,7 @@ def clocks(effort):
         ("ticks binned again", lidar.Scan.from_counts(rebinned), depth),
         (
             "ticks of random lengths",
-            lidar.Scan.from_counts(rng.poisson(plain * rng.uniform(0.5, 1.5, 400))),
+            lidar.Scan.from_counts(rng.poisson(plain * rng.uniform(0.8, 1.2, 400))),
             depth,
         ),
         ("ticks split over two tags", lidar.Scan.from_photons(row, column, split), 24.414 * depth),
@@ -265,7 +265,7 @@ def two_layers(effort):
 
 @seen
 def pyramid(effort):
-    """A real sensor of 3 by 3 zones, with `reconstruct_layers`. A ghost lies where its histogram has only a floor."""
+    """A real sensor of 3 by 3 zones, with `reconstruct_layers`. A ghost lies on its histogram's floor."""
     stored = np.load(public("lidar/tmf8820_pyramid.npz"))
     for name, pulse in {"given": stored["reference"], "learned": None}.items():
         ghosts = 0

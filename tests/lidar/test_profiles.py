@@ -29,6 +29,15 @@ def test_heights_are_in_metres_and_their_intervals_hold(rng, length, slope):
     assert np.mean((data.height_low <= true) & (true <= data.height_high)) > 0.88
 
 
+def test_a_rough_faint_floor_is_found_under_calm_water(rng):
+    sea, floor, stray = (rng.uniform(0, 2000, count) for count in (8000, 400, 4000))
+    bed = -15 + 4 * np.sin(floor / 120)
+    height = np.r_[rng.normal(0, 0.15, len(sea)), rng.normal(bed, 0.7), rng.uniform(-50, 50, len(stray))]
+    data = lidar.reconstruct_layers(lidar.Scan.from_profile(np.r_[sea, floor, stray], height, spacing=5)).data
+    assert np.mean(abs(data.height[0]) < 0.3) > 0.98
+    assert np.mean(abs(data.height[1] + 15 - 4 * np.sin(data.along / 120)) < 1) > 0.9
+
+
 def test_a_table_may_have_units_and_other_columns(rng, tmp_path):
     along, height = photons(rng, 600)
     table = pd.DataFrame({"Elevation (m)": height, "beam": 1, "Distance (km)": along / 1000})

@@ -123,7 +123,7 @@ def _profile(data: xr.Dataset, name: str, axes: Axes) -> None:
             data.photon_height,
             ".",
             color="0.6",
-            markersize=1,
+            markersize=2,
             markeredgewidth=0,
             zorder=0,
             rasterized=True,

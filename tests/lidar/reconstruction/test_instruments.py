@@ -86,6 +86,14 @@ def test_an_uneven_clock_biases_no_depth(rng, pattern):
     assert "uneven-clock" not in codes(solve(rng, echoes(photons=3000, sd=4) + 10, None))
 
 
+@pytest.mark.parametrize("depth", [DEPTH, np.full(DEPTH.shape, 100.0)], ids=["scene", "wall"])
+def test_ticks_split_over_two_tags_are_no_pulse_and_no_echo(rng, depth):
+    row, column, tick = np.nonzero(rng.poisson(echoes(depth, 8, 4) + 0.01))
+    tags = np.floor(24.414 * tick + rng.random(len(tick)))
+    result = lidar.reconstruct(lidar.Scan.from_photons(row, column, tags))
+    assert "fixed-echo" not in codes(result) and np.mean(abs(result.data.depth / 24.414 - depth) < 4) > 0.97
+
+
 @pytest.mark.parametrize(("gain", "stray"), [(16, 0.02), (2.7, 30)])
 def test_whole_counts_with_a_gain_are_brought_back_to_photons(rng, gain, stray):
     cube = rng.poisson(echoes() + stray)

@@ -16,6 +16,7 @@ FIXED_STRENGTH = 0.5  # A fixed echo has at least this share of its mean strengt
 FIXED_TIME = 0.25  # Its time varies between blocks by less than this share of its width.
 GHOST = 0.15  # A later echo that is as fixed, and this much weaker, is only the first one's own ghost.
 LEEWAY = 2.0  # A surface on top of an echo must exceed it by this factor.
+MOST_RUNS = 12  # More peaks in the summed histogram may be the teeth of a clock, and need coarser steps.
 STEPS = 2000  # Of the summed histogram.
 
 
@@ -46,11 +47,11 @@ class Echo(NamedTuple):
         )
 
 
-def fixed_echoes(scan: Scan, bands: int) -> list[Echo]:
+def fixed_echoes(scan: Scan, bands: int, resolution: float = STEPS) -> list[Echo]:
     """Return the first returns that are alike everywhere, and have another behind them."""
     if scan.pixels < 16 or scan.has_given_gate or scan.track:  # A calm sea, for one, is no echo.
         return []
-    step = whole_ticks(scan, scan.period / STEPS)
+    step = whole_ticks(scan, scan.period / resolution)
     group = block_numbers(scan.shape, -(-max(scan.shape) // 6))
     blocks, pixels = histograms(scan, step, group), np.bincount(group.ravel())
     summed = blocks.sum(axis=0)
@@ -61,6 +62,8 @@ def fixed_echoes(scan: Scan, bands: int) -> list[Echo]:
     excess = blocks - np.outer(blocks.sum(axis=1) / blocks.sum(), floor)
     smooth = uniform_filter1d(summed - floor, 3, mode="constant")
     runs, count = label(smooth > 0.1 * floor + 2 * np.sqrt(floor + 1) + 0.002 * smooth.max())
+    if count > MOST_RUNS:
+        return fixed_echoes(scan, bands, resolution / 2)
     returns = []
     for number in range(1, count + 1):
         steps = np.flatnonzero(runs == number)
@@ -104,7 +107,8 @@ def _echo_of(scan: Scan, edges: Floats, excess: Floats, top: Ints) -> Echo:
 def _is_fixed(excess: Floats, pixels: Ints, steps: Ints) -> bool:
     photons = excess.sum(axis=1)
     expected = pixels * photons.sum() / pixels.sum()
-    if np.mean(photons > FIXED_STRENGTH * expected - 2 * np.sqrt(expected)) < 0.95:
+    least = FIXED_STRENGTH * expected - 2 * np.sqrt(expected.clip(0))
+    if np.median(least) < 0 or np.mean(photons > least) < 0.95:
         return False
     shape = excess.sum(axis=0).clip(0)
     lag = steps - np.average(steps, weights=shape)

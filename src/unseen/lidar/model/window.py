@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
-from scipy.ndimage import maximum_filter
+from scipy.ndimage import gaussian_filter1d, maximum_filter
 
 from ...core.errors import InputError
 from ...core.kernels import kernel
@@ -51,6 +51,7 @@ class Window:
     ambient: Floats  # The share of the background that falls in each step.
     alive: Mask  # False for a dead pixel, whose darkness says nothing.
     others: Others
+    blur: float = 0.0  # In steps: the standard deviation by which returns are taken to exceed the pulse.
     _tables: dict[object, object] = field(default_factory=dict)
 
     @property
@@ -62,6 +63,10 @@ class Window:
         return self.starts, self.times, self.counts, self.others.rate
 
     @property
+    def pixel_of_each(self) -> Ints:
+        return np.repeat(np.arange(self.scan.pixels), np.diff(self.starts))
+
+    @property
     def unexplained(self) -> Floats:
         """Each pixel's photons, less those of the other returns, as an image."""
         return np.asarray(np.maximum(self.totals - self.others.photons, 0)).reshape(self.shape)
@@ -69,12 +74,16 @@ class Window:
     @property
     def width(self) -> float:
         """The pulse's standard deviation, in steps."""
-        return self.irf.width / self.step
+        return float(np.hypot(self.irf.width / self.step, self.blur))
 
     @cached_property
     def pulse(self) -> Floats:
         """Photons per step, shape (taps * FINE + 1, bands)."""
-        return pulse_table(self.irf, self.step)
+        table = pulse_table(self.irf, self.step)
+        if not self.blur:
+            return table
+        blurred = gaussian_filter1d(table, FINE * self.blur, axis=0, mode="constant")
+        return np.asarray(blurred * (table.sum(axis=0) / blurred.sum(axis=0)))
 
     @cached_property
     def taps(self) -> Floats:
@@ -135,8 +144,8 @@ class Window:
             self._tables[table] = table(self)
         return cast(Table, self._tables[table])
 
-    def with_pulse(self, irf: Irf) -> "Window":
-        return replace(self, irf=irf, _tables={})
+    def with_pulse(self, irf: Irf, blur: float = 0.0) -> "Window":
+        return replace(self, irf=irf, blur=blur, _tables={})
 
     def with_ambient(self, ambient: Floats | None) -> "Window":
         """Take the background's share in each step of the scan's own histogram. None is flat."""

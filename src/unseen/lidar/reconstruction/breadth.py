@@ -26,7 +26,7 @@ def breadth_of(window: Window, delay: Floats, levels: Levels, is_present: Mask) 
         rung, claimed = _climb(window, delay, fitted, is_present)
         narrow = claimed[0] if narrow is None else narrow
         is_present = rung > 0
-        breadth = _blur_at(rung) * window.width
+        breadth[:] = _blur_at(rung) * window.width
         skirts = (np.take_along_axis(claimed, np.rint(rung).astype(int)[None], 0)[0] - narrow) * is_present
         brighter = np.maximum(1 + skirts / levels.reflectivity.sum(axis=2), 1)[..., None]
         fitted = Levels(levels.reflectivity * brighter, np.maximum(levels.background - skirts, floor))
@@ -38,7 +38,7 @@ def _blur_at(rung: Floats) -> Floats:
 
 
 def _climb(window: Window, delay: Floats, levels: Levels, is_present: Mask) -> tuple[Floats, Floats]:
-    """Try ever broader pulses while they fit better. Return the best rung, and the photons claimed at each."""
+    """Try ever broader pulses while they fit better. Return the best rung, and each one's photons."""
     reflectivity, background = levels.flat
     axes = np.array(window.shape) > 1
     area = np.clip(POOLED / np.median(levels.reflectivity[is_present].sum(axis=1)), 1, 200)

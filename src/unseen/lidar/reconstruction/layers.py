@@ -14,6 +14,9 @@ from .refinement import Depths, refine
 from .returns import Return, beside, return_of, return_of_echo
 from .search import LEAST_SEEN, ROUNDS, Rough, Survey, search
 
+# A line's pulse is learned from its first surface, often water. A column of the next may hold metres of rough
+# ground, so it is sought with this much blur, in pulse widths.
+ROUGHER = 1.6
 RESOLVED = 2.5  # Pulse widths. Two returns that are closer make one peak, and are one broad return.
 
 
@@ -51,7 +54,9 @@ def find_layers(
     for number in range(most):
         last = _on_clock(window, earlier[number]) if earlier and number < len(earlier) else None
         rough = search(
-            _against(survey, beside(returns)) if returns else survey,
+            _against(survey, beside(window, returns), ROUGHER * (number > 0 and 1 in window.shape))
+            if returns
+            else survey,
             allow_empty=allow_empty,
             earlier=last,
             rounds=rounds,
@@ -66,13 +71,14 @@ def find_layers(
             returns.append(layer.as_return(window))
     for number in range(len(layers) * (len(returns) > 1)):
         own = returns.pop(len(echoes))
-        layers[number] = _measured(layers[number], beside(returns, own.fitted.rate))
+        layers[number] = _measured(layers[number], beside(window, returns, own.fitted.rate))
         returns.append(layers[number].as_return(window) if number + 1 < len(layers) else own)
     return layers
 
 
-def _against(survey: Survey, others: Others) -> Survey:
-    return replace(survey, window=replace(survey.window, others=others))
+def _against(survey: Survey, others: Others, blur: float = 0.0) -> Survey:
+    window = survey.window.with_pulse(survey.window.irf, blur * survey.window.irf.width / survey.window.step)
+    return replace(survey, window=replace(window, others=others))
 
 
 def _on_clock(window: Window, layer: Layer) -> Belief:

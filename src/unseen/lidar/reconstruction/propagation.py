@@ -19,6 +19,7 @@ from ..model.window import Window
 from .tiles import by_tiles
 
 DRIFT = (0.86, 0.063, 0.006, 0.001)  # The chance that a surface moves 0, 1, 2 or 3 labels between pixels.
+ROUGH_DRIFT = (0.36, 0.21, 0.08, 0.03)  # The same, where returns are taken to be broad.
 PEAK = 2  # Labels on each side of the best that belong to the same surface.
 
 
@@ -69,9 +70,10 @@ def _tile(window: Window, reflectivity: Floats, background: Floats, expected: Pr
         volumes = likelihood[rows], down[rows], up[rows]
         _pick(*volumes, nothing[rows], down_empty[rows] * up_empty[rows], prior, window.labels, found[rows])
 
+    drift = ROUGH_DRIFT if window.blur else DRIFT
     in_threads(weigh, strips)
     in_threads(
-        lambda way: _sweep(likelihood, nothing, prior, expected.jump, *way),
+        lambda way: _sweep(likelihood, nothing, prior, expected.jump, drift, *way),
         [(True, down, down_empty), (False, up, up_empty)],
     )
     in_threads(pick, strips)
@@ -84,6 +86,7 @@ def _sweep(
     nothing: Floats,
     prior: Floats,
     jump: float,
+    drift: tuple[float, ...],
     downward: bool,
     heard: Floats,
     heard_empty: Floats,
@@ -113,8 +116,8 @@ def _sweep(
                 void = np.sqrt(beside[labels] * above[labels])
                 heard_empty[y, x] = heard_empty[y, x] * void if corner else void
                 scale = np.float32(1) / (total + void * nothing[y, x])
-                d0, d1 = scale * np.float32(DRIFT[0]), scale * np.float32(DRIFT[1])
-                d2, d3 = scale * np.float32(DRIFT[2]), scale * np.float32(DRIFT[3])
+                d0, d1 = scale * np.float32(drift[0]), scale * np.float32(drift[1])
+                d2, d3 = scale * np.float32(drift[2]), scale * np.float32(drift[3])
                 for k in range(labels):
                     near = d0 * belief[k + 3] + d1 * (belief[k + 2] + belief[k + 4])
                     out[k] = (

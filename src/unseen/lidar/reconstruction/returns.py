@@ -40,7 +40,7 @@ def return_of(window: Window, delay: Floats, levels: Levels, is_present: Mask) -
 
 def return_of_echo(window: Window, echo: Echo) -> Return:
     """Describe one of the instrument's own echoes, which has its own strength in each pixel."""
-    scan, pixel = window.scan, np.repeat(np.arange(window.scan.pixels), np.diff(window.starts))
+    scan, pixel = window.scan, window.pixel_of_each
     times = (window.origin + window.step * window.times.astype(float) - scan.edge) % scan.period + scan.edge
     rate, most = (
         window.step * echo.strength[pixel] * np.pad(shape, 1)[np.searchsorted(echo.edges, times)]
@@ -53,21 +53,31 @@ def return_of_echo(window: Window, echo: Echo) -> Return:
     return Return(Others(rate, echo.strength.astype(np.float32), echo.strength.sum() * summed), most)
 
 
-def beside(returns: list[Return], own: Floats | None = None) -> Others:
+def beside(window: Window, returns: list[Return], own: Floats | None = None) -> Others:
     """Return what a surface must stand out from.
 
     Once it has been found, give its own rate at each photon. It is then measured against the others' fitted
     pulses, since their bounds hold some of its own light.
     """
-    fitted, photons, summed = (np.sum([one.fitted[part] for one in returns], axis=0) for part in range(3))
+    fitted, photons, summed = (
+        np.sum(terms, axis=0) for terms in zip(*(one.fitted[:3] for one in returns), strict=True)
+    )
     bound = np.sum([one.bound for one in returns], axis=0)
-    rate = bound if own is None else np.where(own > 0.02 * bound, np.minimum(bound, fitted), bound)
     floors = [one.floor for one in returns if one.floor is not None]
-    return Others(rate.astype(np.float32), photons, summed, np.max(floors, axis=0) if floors else None)
+    floor = np.max(floors, axis=0) if floors else None
+    if own is not None:
+        bound = np.where(own > 0.02 * bound, np.minimum(bound, fitted), bound)
+    elif floor is not None:  # The skirts of a bright return must not count as background too.
+        pixel = window.pixel_of_each
+        share = bound / (
+            bound + floor[pixel] * window.ambient.take(window.times.astype(int), mode="clip") + 1e-30
+        )
+        photons = np.bincount(pixel, window.counts * share * (window.times < len(summed)), len(floor))
+    return Others(bound.astype(np.float32), photons.astype(np.float32), summed, floor)
 
 
 def rate_at_photons(window: Window, delay: Floats, reflectivity: Floats) -> Floats:
-    pixel = np.repeat(np.arange(len(delay)), np.diff(window.starts))
+    pixel = window.pixel_of_each
     lag = FINE * ((window.times - delay[pixel]) % (window.scan.period / window.step))
     is_lit = lag < len(window.pulse) - 1
     rate = np.zeros(len(lag), np.float32)

@@ -56,10 +56,7 @@ def window_of_part(window: Window, part: Scan, share: float) -> Window:
     seam = round((window.origin - whole.edge) / window.step)
     opened = open_window(part, window.irf, window.step, np.ones(len(window.others.summed), bool), seam)
     ambient: Floats = np.pad(window.ambient, (0, max(len(opened.ambient) - len(window.ambient), 0)), "edge")
-    places, known = (
-        np.repeat(np.arange(whole.pixels), np.diff(one.starts)) * len(ambient) + one.times
-        for one in (opened, window)
-    )
+    places, known = (one.pixel_of_each * len(ambient) + one.times for one in (opened, window))
     rate = np.interp(places, known, window.others.rate) if window.others.rate.any() else opened.others.rate
     others = Others(*(np.float32(share) * one.astype(np.float32) for one in (rate, *window.others[1:3])))
     return replace(opened, ambient=ambient[: len(opened.ambient)], alive=window.alive, others=others)
