@@ -27,7 +27,7 @@ class Drawn(NamedTuple):
 
 def draw(seed: int) -> Drawn:
     chance = Chance(np.random.PCG64([5, seed]))
-    bands = 1 if chance.happens(0.65) else chance.integers(2, 6)
+    bands = 1 if chance.happens(0.62) else chance.integers(2, 6)
     light = chance.one_of(faint=66, fair=26, bright=8)
     signal = chance.scale(*{"faint": (0.7, 6), "fair": (6, 60), "bright": (60, 1e6)}[light])
     side = 24 if light == "bright" else 48
@@ -181,7 +181,7 @@ def _observe(chance: Chance, scene: Scene, signal: float) -> Drawn:
     reflectivity = scene.colour * nearness[..., None]
     reflectivity *= signal * bands / max(reflectivity.sum() * bands / max(scene.is_present.sum(), 1), 1e-9)
     # Under the pulse, for each photon of signal.
-    contamination = chance.scale(0.002, 0.8 * max(signal, 2) ** 0.4 / bands**0.5) * chance.happens(0.93)
+    contamination = chance.scale(0.003 * bands, bands**0.5 * (1 + signal) ** 0.5) * chance.happens(0.93)
     stray = min(contamination * signal * bins / (4 * sd * bands), 250 if signal < 60 else np.inf)
     grey = scene.colour.sum(axis=2)
     follows = chance.choice([0, 1, chance.random()], p=[0.4, 0.45, 0.15])

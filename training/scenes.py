@@ -26,7 +26,7 @@ from unseen.lidar.reconstruction.search import search, survey_of
 from .fitting import train, write_onnx
 from .scans import draw
 
-STEPS = 70_000
+STEPS = 64_000
 STEPS_PER_SCAN, POOL = 8, 2000
 BATCH, KEPT, SHOWN = 14, 1000, 100  # Scans in a step; and the pixels of each that are kept, and shown.
 FIRST_SEED = 10**6  # Lower seeds are held out.
@@ -131,10 +131,12 @@ def example(number, network):
         truth - padded[1:-1, :-2],
     ]
     inputs, rows = [], []
-    for turn, share in enumerate((0.25, 0.35, 0.4)):
-        contested = tile.contested()
-        odds = np.full(depth.size, 0.3)
-        odds[contested] = 1
+    every = np.arange(depth.size)
+    for turn, share in enumerate((0.5, 0.28, 0.22)):
+        # Edges are few, but hold most of the errors.
+        odds = np.full(depth.size, 0.1 if turn else 0.4)
+        rivals = prior.candidates_of(tile.maps, tile.evidence, every)
+        odds[tile.unsettled() if turn else rivals.owner[rivals.kind != prior.OWN]] = 1
         places = np.sort(np.argsort(rng.exponential(size=depth.size) / odds)[: int(share * KEPT)])
         tried = prior.candidates_of(tile.maps, tile.evidence, places)
         features, *neighbours, stencil, scales = prior.inputs_of(
@@ -159,7 +161,7 @@ def example(number, network):
             }
         )
         if turn < 2:
-            tile.update(contested if rng.random() < 0.6 else np.arange(depth.size), network)
+            tile.update(tile.unsettled() if turn else every, network)
     joined = {name: np.concatenate([part[name] for part in rows]) for name in rows[0]}
     firsts = np.r_[np.flatnonzero(joined["is_first"]), len(joined["is_first"])]
     return Example(

@@ -306,8 +306,9 @@ class Scan:
     @property
     def totals(self) -> Floats:
         """The photons in each pixel, as an image."""
-        before = np.cumulative_sum(self.counts, dtype=float, include_initial=True)[self.starts]
-        return np.diff(before).astype(np.float32).reshape(self.shape)
+        totals, is_lit = np.zeros(self.pixels, np.float32), np.diff(self.starts) > 0
+        totals[is_lit] = np.add.reduceat(self.counts, self.starts[:-1][is_lit])
+        return totals.reshape(self.shape)
 
     @property
     def pixel_of_each(self) -> Ints:

@@ -19,8 +19,9 @@ def with_gate_found(scan: Scan) -> Scan:
 def with_ends_closed(scan: Scan, width: float) -> Scan:
     """Gate a record whose light breaks off between its end and its start, since its time cannot wrap."""
     span, end = whole_ticks(scan, width / 2), scan.edge + scan.period
+    near = np.flatnonzero((scan.times < scan.edge + 2 * span) | (scan.times > end - 2 * span))
     first, second, next_to_last, last = (
-        scan.counts[(scan.times > start) & (scan.times < start + span)].sum(dtype=float)
+        scan.counts[near][(scan.times[near] > start) & (scan.times[near] < start + span)].sum(dtype=float)
         for start in (scan.edge, scan.edge + span, end - 2 * span, end - span)
     )
     steps_beside = max(abs(first - second), abs(next_to_last - last))

@@ -144,6 +144,15 @@ class Window:
             self._tables[table] = table(self)
         return cast(Table, self._tables[table])
 
+    def keeping(self, pixels: Ints) -> "Window":
+        """Return the window with the photons of only some pixels, given in order."""
+        lengths = np.zeros(self.scan.pixels, int)
+        lengths[pixels] = np.diff(self.starts)[pixels]
+        starts = np.cumulative_sum(lengths, include_initial=True)
+        kept = np.arange(starts[-1]) + np.repeat((self.starts - starts)[:-1], lengths)
+        others = self.others._replace(rate=self.others.rate[kept])
+        return replace(self, starts=starts, times=self.times[kept], counts=self.counts[kept], others=others)
+
     def with_pulse(self, irf: Irf, blur: float = 0.0) -> "Window":
         return replace(self, irf=irf, blur=blur, _tables={})
 

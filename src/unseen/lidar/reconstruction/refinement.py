@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 from scipy.special import expit
 
 from ...core.threads import in_threads, spans
@@ -14,7 +15,8 @@ from .posterior import Gaussians, merged, quantiles, times_likelihood
 from .search import Rough, frequency, least_signal, levels_to_test, with_leak
 from .tiles import by_tiles
 
-ROUNDS = 3  # All but the last visit only the pixels that have rival candidates.
+ROUNDS = 3  # All but the first visit only the pixels that are unsettled.
+SETTLED = 0.95  # The share of its posterior that a pixel's best candidate, or having no surface, must hold.
 AT_ONCE = 2000  # Pixels. Their features stay in the processor's cache.
 
 
@@ -33,9 +35,11 @@ class Depths(NamedTuple):
 def refine(rough: Rough, *, allow_empty: bool, rounds: int = ROUNDS) -> Depths:
     def work(pixels: Ints) -> Floats:
         tile = Tile(rough, pixels, allow_empty)
-        for _ in range(rounds - 1):
-            tile.update(tile.contested())
-        return tile.update(np.arange(pixels.size)).reshape(*pixels.shape, -1)
+        found, places = np.empty((pixels.size, len(Depths._fields))), np.arange(pixels.size)
+        for _ in range(rounds):
+            found[places] = tile.update(places)
+            places = tile.unsettled()
+        return found.reshape(*pixels.shape, -1)
 
     return Depths(*by_tiles(rough.survey.window, work))
 
@@ -86,13 +90,13 @@ class Tile:
         self.maps = prior.Maps(
             *(np.array(image, np.float32, order="C").reshape(pixels.shape) for image in images)
         )
+        self.is_doubtful, self.has_moved = np.zeros((2, *pixels.shape), bool)
         self._read(np.arange(pixels.size))
         self.scan_features = prior.scan_features(window, self.maps, self.evidence, allow_empty)
 
-    def contested(self) -> Ints:
-        """Return the places that have rival candidates, or may hold no surface."""
-        owner = prior.candidates_of(self.maps, self.evidence, np.arange(len(self.pixels))).owner
-        return np.flatnonzero((np.bincount(owner) > 1) | (abs(self.maps.presence.ravel() - 0.5) < 0.45))
+    def unsettled(self) -> Ints:
+        """Return the places that are in doubt, or beside one that took another surface in the last round."""
+        return np.flatnonzero(self.is_doubtful | maximum_filter(self.has_moved, 3))
 
     def update(self, places: Ints, network: Callable[..., Floats] = prior.ask_network) -> Floats:
         """Find the posterior at some places, all from the same maps. Return a row of Depths for each."""
@@ -107,10 +111,16 @@ class Tile:
             mixture = prior.mixture_of(answer, tried, self.window.width)
             return self._summary(tried, mixture, self.posterior(places[some], tried, mixture))
 
-        *depths, slope_y, slope_x = np.concatenate(
+        *depths, slope_y, slope_x, share = np.concatenate(
             in_threads(work, spans(len(places), AT_ONCE), "Refining")
         ).T
         found, maps = Depths(*depths), self.maps
+        is_there = found.presence > 0.5
+        self.is_doubtful.flat[places] = np.maximum(share * found.presence, 1 - found.presence) < SETTLED
+        self.has_moved[:] = False
+        self.has_moved.flat[places] = (is_there != (maps.presence.flat[places] > 0.5)) | (
+            is_there & (abs(found.likeliest - maps.delay.flat[places]) > self.window.width)
+        )
         maps.delay.flat[places], maps.sd.flat[places] = found.likeliest, found.sd
         maps.slope_y.flat[places], maps.slope_x.flat[places] = slope_y, slope_x
         maps.presence.flat[places] = found.presence
@@ -142,6 +152,7 @@ class Tile:
                 expit(whole.log_mass) if self.allow_empty else np.ones(len(firsts)),
                 mixture.slope_y[best],
                 mixture.slope_x[best],
+                np.exp(parts.log_mass[best] - whole.log_mass),
             ]
         )
 
