@@ -33,7 +33,7 @@ weights: $(VENV)/.training
 	$(VENV)/bin/python -m training.regions build/regions.pt
 	cp build/regions.onnx src/unseen/particles/imaging/judge.onnx
 	$(VENV)/bin/python -m training.scenes build/scenes.pt
-	cp build/scenes.onnx src/unseen/lidar/reconstruction/network.onnx
+	cp build/scenes.onnx src/unseen/lidar/reconstruction/prior/network.onnx
 	$(VENV)/bin/python -m training.pitch build/pitch.pt
 	cp build/pitch.onnx src/unseen/ridges/tracking/network.onnx
 	$(VENV)/bin/python -m training.calls build/calls.pt

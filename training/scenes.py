@@ -2,7 +2,8 @@
 
 python -m training.scenes CHECKPOINT
 
-The weights are written beside the checkpoint. They ship as src/unseen/lidar/reconstruction/network.onnx.
+The weights are written beside the checkpoint. They ship as
+src/unseen/lidar/reconstruction/prior/network.onnx.
 
 The loss is the surprise of the true depth under the posterior: the network's prior times the product's own
 likelihood. So the network learns not to count a pixel's photons twice, though it may look at them.

@@ -110,9 +110,7 @@ def expected_signal(window: Window, delay: Floats, reflectivity: Floats) -> Floa
         begun = np.bincount(begins, photons * (1 - part), len(lit) + 2)
         total += np.convolve(begun + np.bincount(begins + 1, photons * part, len(lit) + 2), taps)
     summed = np.bincount(np.arange(len(total)) % len(lit), total)
-    return np.asarray(
-        summed if window.scan.gate is None else summed * np.minimum(lit * len(window.scan.gate), 1)
-    )
+    return np.asarray(summed * (lit > 0))
 
 
 def least_background(window: Window, reflectivity: Floats) -> float:

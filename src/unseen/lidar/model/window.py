@@ -136,7 +136,7 @@ class Window:
             return np.ones(self.shape, np.float32)
         below = np.cumulative_sum(self.ambient, include_initial=True)
         ends = np.interp((self.scan.gate - self.origin) / self.step, np.arange(len(below)), below)
-        return np.resize(np.diff(ends) / np.diff(ends).mean(), self.shape).astype(np.float32)
+        return np.resize((np.diff(ends) / np.diff(ends).mean()).clip(0.01), self.shape).astype(np.float32)
 
     def remembered(self, table: Callable[["Window"], Table]) -> Table:
         """Return a table that depends on the pulse alone, working it out only once."""

@@ -53,14 +53,9 @@ def find_layers(
     returns = [return_of_echo(window, echo) for echo in echoes]
     for number in range(most):
         last = _on_clock(window, earlier[number]) if earlier and number < len(earlier) else None
-        rough = search(
-            _against(survey, beside(window, returns), ROUGHER * (number > 0 and 1 in window.shape))
-            if returns
-            else survey,
-            allow_empty=allow_empty,
-            earlier=last,
-            rounds=rounds,
-        )
+        blur = ROUGHER if number and 1 in window.shape else 0
+        rest = _against(survey, beside(window, returns), blur) if returns else survey
+        rough = search(rest, allow_empty=allow_empty, earlier=last, rounds=rounds)
         layer = Layer(rough, refine(rough, allow_empty=allow_empty))
         if allow_empty:
             layer = layer.with_presence(layer.depths.presence * _may_count(layer, layers))
@@ -69,7 +64,9 @@ def find_layers(
         layers.append(layer)
         if echoes or most > 1:
             returns.append(layer.as_return(window))
-    for number in range(len(layers) * (len(returns) > 1)):
+    if len(returns) < 2:
+        return layers
+    for number in range(len(layers)):
         own = returns.pop(len(echoes))
         layers[number] = _measured(layers[number], beside(window, returns, own.fitted.rate))
         returns.append(layers[number].as_return(window) if number + 1 < len(layers) else own)

@@ -9,15 +9,14 @@ from scipy.special import expit
 
 from ...core.threads import in_threads, spans
 from ...core.types import Floats, Ints
-from ..model.likelihood import log_ratio, responsibilities
+from ..model.likelihood import responsibilities
 from . import prior
 from .posterior import Gaussians, merged, quantiles, times_likelihood
-from .search import Rough, frequency, least_signal, levels_to_test, with_leak
+from .search import Rough, least_signal, with_leak
 from .tiles import by_tiles
 
 ROUNDS = 3  # All but the first visit only the pixels that are unsettled.
 SETTLED = 0.95  # The share of its posterior that a pixel's best candidate, or having no surface, must hold.
-AT_ONCE = 2000  # Pixels. Their features stay in the processor's cache.
 
 
 class Depths(NamedTuple):
@@ -55,41 +54,10 @@ class Tile:
         )
         least = least_signal(window, rough.levels, rough.belief.presence)
         self.reflectivity *= np.maximum(least / self.reflectivity.sum(axis=1, keepdims=True), 1)
-        tested = [
-            one[self.pixels] for one in levels_to_test(window, rough.levels, rough.belief.presence).flat
-        ]
-        ratios = np.empty((pixels.size, len(window.labels)), np.float32)
-        in_threads(
-            lambda some: log_ratio(window, self.pixels[some], tested[0][some], tested[1][some], ratios[some]),
-            spans(pixels.size, AT_ONCE),
-        )
-        label_of = np.full(len(window.ambient), -1)
-        label_of[window.labels] = np.arange(len(window.labels))
-        common = frequency(window, rough.belief)
-        self.evidence = prior.Evidence(
-            ratios.reshape(*pixels.shape, -1),
-            label_of,
-            np.log(common),
-            prior.stencil_of(window),
-            window.width,
-        )
-        mean = np.average(window.labels, weights=common[window.labels])
-        self.anywhere = mean, np.average((window.labels - mean) ** 2, weights=common[window.labels]) + 1
-        delay, presence = (image.ravel()[pixels] for image in rough.belief)
-        ambient = window.ambient.take(delay.astype(int) + window.taps[0].argmax(), mode="clip").ravel()
-        images = (
-            delay,
-            *(_gentler_slope(delay, axis, window.width) for axis in (0, 1)),
-            presence,
-            *np.zeros((4, pixels.size)),
-            np.sqrt(window.unexplained.ravel()[pixels] + 0.4),
-            tested[0].sum(axis=1),
-            self.background * ambient * len(window.taps) / window.taps.max(),
-            window.labels[ratios.argmax(axis=1)],
-        )
-        self.maps = prior.Maps(
-            *(np.array(image, np.float32, order="C").reshape(pixels.shape) for image in images)
-        )
+        self.maps, self.evidence = prior.first_maps(rough, pixels, self.background)
+        common = np.exp(self.evidence.log_frequency[window.labels])
+        mean = np.average(window.labels, weights=common)
+        self.anywhere = mean, np.average((window.labels - mean) ** 2, weights=common) + 1  # In the scene.
         self.is_doubtful, self.has_moved = np.zeros((2, *pixels.shape), bool)
         self._read(np.arange(pixels.size))
         self.scan_features = prior.scan_features(window, self.maps, self.evidence, allow_empty)
@@ -112,7 +80,7 @@ class Tile:
             return self._summary(tried, mixture, self.posterior(places[some], tried, mixture))
 
         *depths, slope_y, slope_x, share = np.concatenate(
-            in_threads(work, spans(len(places), AT_ONCE), "Refining")
+            in_threads(work, spans(len(places), prior.AT_ONCE), "Refining")
         ).T
         found, maps = Depths(*depths), self.maps
         is_there = found.presence > 0.5
@@ -169,16 +137,5 @@ class Tile:
             # One step errs with its square, and pooling the neighbours does not average that away.
             moving = moving[(step**2 * np.sqrt(precision) > width / 2) & (precision * width**2 > 10)]
         label = self.evidence.label_of.take(np.rint(self.maps.delay.flat[places]).astype(int), mode="clip")
-        self.maps.support.flat[places] = self.evidence.log_ratio.reshape(len(self.pixels), -1)[
-            places, label
-        ] * (label >= 0)
-
-
-def _gentler_slope(delay: Floats, axis: int, width: float) -> Floats:
-    """The minmod limiter: the smaller of the slopes on a pixel's two sides, or zero if they disagree."""
-    ends = delay.take([0], axis), delay.take([-1], axis)
-    slopes = np.moveaxis(np.diff(delay, axis=axis, prepend=ends[0], append=ends[1]), axis, 0)
-    gentler = np.moveaxis(
-        np.clip(0, np.minimum(slopes[1:], slopes[:-1]), np.maximum(slopes[1:], slopes[:-1])), 0, axis
-    )
-    return np.asarray(gentler * (abs(gentler) < 5 * width))
+        ratios = self.evidence.log_ratio.reshape(len(self.pixels), -1)
+        maps.support.flat[places] = ratios[places, label] * (label >= 0)

@@ -1,97 +1,22 @@
-"""The scene's prior, from a small network. `training/scenes.py` makes its weights.
+"""The network's inputs. They have no unit: delays are in pulse widths, or in their own standard errors.
 
-Each surface near a pixel is a candidate for that pixel. The network sees how the neighbours' depths and
-photons lie about the candidate's plane, in pulse widths, and returns one weighted Gaussian of the prior:
-
-    p(d) ∝ Σ_candidates exp(energy) · N(d; centre, sd²)
-
-A pixel with no surface has the energy zero.
+Their order and scaling are those that it was trained on, so a change here needs new weights.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import maximum_filter, minimum_filter
 from scipy.special import expit
 
-from ...core.kernels import kernel
-from ...core.networks import run_network
-from ...core.types import Floats, Ints, Mask
-from ..model.window import Window
+from ....core.kernels import kernel
+from ....core.types import Floats, Ints, Mask
+from ...model.window import Window
+from .candidates import BETWEEN, Candidates
+from .maps import FAR, MIDDLE, NEAR, Evidence, Maps
 
-_SQUARE = np.mgrid[-8:9, -8:9].reshape(2, -1).T
-_BY_DISTANCE = _SQUARE[np.argsort(np.sum(_SQUARE**2, axis=1), kind="stable")][1:]
-_SQUARED = np.sum(_BY_DISTANCE**2, axis=1)
-STENCIL = _BY_DISTANCE[(_SQUARED <= 13) | np.isin(_SQUARED, (20, 36, 58))]  # Dense nearby, and sparse beyond.
-LINE = np.c_[
-    np.zeros(len(STENCIL), int), np.arange(2, len(STENCIL) + 2) // 2 * np.resize([1, -1], len(STENCIL))
-]
-NEAR, MIDDLE, FAR = 24, 44, len(STENCIL)  # How many of the nearest neighbours each kind of feature covers.
 OWN_FEATURES, SCAN_FEATURES = 26, 9
 FEATURES = 3 * NEAR + 2 * MIDDLE + FAR + OWN_FEATURES + SCAN_FEATURES
-DISTINCT = 1.8  # Pulse widths between two candidates.
-MOST = 7  # Candidates for one pixel: its own, four of its neighbours', its photons' best, and one between.
-SURPRISE = 4.0  # Nats by which a pixel's own photons must prefer a depth, for that to be a candidate too.
-LIKELY = 0.3  # The presence from which a neighbour's surface is a candidate.
-OWN, NEIGHBOUR, PHOTONS, BETWEEN = range(4)
-
-
-class Maps(NamedTuple):
-    """What is known of each pixel of a tile, as (y, x). Delays are in steps."""
-
-    delay: Floats
-    slope_y: Floats
-    slope_x: Floats
-    presence: Floats
-    sd: Floats  # Of the delay, or zero before the network has seen the pixel.
-    reading: Floats  # The move in delay that its own photons ask for.
-    precision: Floats  # Of that move.
-    support: Floats  # Its log ratio at its delay.
-    light: Floats  # The square root of all its photons.
-    signal: Floats
-    stray: Floats  # Background photons under the pulse.
-    peak: Floats  # The delay that its own photons favour most.
-
-
-class Evidence(NamedTuple):
-    """What stays fixed while a tile is refined."""
-
-    log_ratio: Floats  # (y, x, label)
-    label_of: Ints  # For each whole delay, its label or -1.
-    log_frequency: Floats  # For each whole delay.
-    stencil: Ints
-    width: float
-
-
-class Candidates(NamedTuple):
-    """Those of one pixel lie together, with its own first."""
-
-    owner: Ints  # Its place among the pixels that were asked about.
-    source: Ints  # The pixel of the tile whose surface it is.
-    kind: Ints
-    plane: Floats  # The delay and its two slopes.
-    span: Floats  # Between the nearest and the farthest of the owner's.
-
-
-class Mixture(NamedTuple):
-    energy: Floats
-    centre: Floats
-    sd: Floats
-    slope_y: Floats
-    slope_x: Floats
-    elsewhere: Floats  # For a pixel's first candidate: the energy of a surface that is none of them.
-
-
-def stencil_of(window: Window) -> Ints:
-    rows, columns = window.shape
-    return np.ascontiguousarray(LINE if rows == 1 else LINE[:, ::-1] if columns == 1 else STENCIL)
-
-
-def candidates_of(maps: Maps, evidence: Evidence, places: Ints) -> Candidates:
-    numbers, planes = np.empty((MOST * len(places), 3), int), np.empty((MOST * len(places), 4), np.float32)
-    count = _propose(maps, evidence, places, numbers, planes)
-    owner, source, kind = numbers[:count].T.copy()
-    return Candidates(owner, source, kind, planes[:count, :3].copy(), planes[:count, 3].copy())
 
 
 def inputs_of(maps: Maps, evidence: Evidence, scan: Floats, places: Ints, tried: Candidates) -> list[Floats]:
@@ -137,10 +62,8 @@ def scan_features(window: Window, maps: Maps, evidence: Evidence, allow_empty: b
 def _roughness(maps: Maps, width: float, gap: int) -> float:
     """Return how much more the pixels' own readings bend than their photons explain."""
     squares = [np.ones(20)]
-    for reading, precision, presence in (
-        images := np.array([maps.delay + maps.reading, maps.precision, maps.presence]),
-        images.mT,
-    ):
+    images = np.array([maps.delay + maps.reading, maps.precision, maps.presence])
+    for reading, precision, presence in (images, images.mT):
         before, here, after = np.s_[: -2 * gap], np.s_[gap:-gap], np.s_[2 * gap :]
         is_used = (precision * width**2 > 1) & (presence > 0.5)
         bend, noise = reading[before] - 2 * reading[here] + reading[after], 1 / (precision + 1e-6)
@@ -150,65 +73,10 @@ def _roughness(maps: Maps, width: float, gap: int) -> float:
     return float(_squash(np.log1p(np.concatenate(squares)).mean() - 0.5, 0.3))
 
 
-def ask_network(*inputs: Floats) -> Floats:
-    return run_network(__package__, "network.onnx", *inputs)[0]
-
-
-def mixture_of(answer: Floats, tried: Candidates, width: float) -> Mixture:
-    """Turn the network's answer, which is relative to each plane and in pulse widths, into steps."""
-    energy, shift, log_sd, slope_y, slope_x, elsewhere = answer.T
-    centre = tried.plane[:, 0] + width * shift
-    return Mixture(energy, centre, width * np.exp(log_sd), width * slope_y, width * slope_x, elsewhere)
-
-
 @kernel
 def _squash(x: Any, scale: Any) -> Any:
     """Bend a number into the range from -2 to 2."""
     return np.float32(2) * x / (abs(x) + np.float32(scale))
-
-
-@kernel
-def _propose(maps: Maps, evidence: Evidence, places: Ints, numbers: Ints, planes: Floats) -> int:
-    delays, slopes_y, slopes_x, presences = maps.delay, maps.slope_y, maps.slope_x, maps.presence
-    ratios, label_of, _, stencil, width = evidence
-    (rows, columns), level = delays.shape, np.float32(0)
-    count, reach = 0, NEAR if rows > 1 and columns > 1 else 8
-    for owner in range(len(places)):
-        y, x = divmod(places[owner], columns)
-        first, best, low, high = count, 0.0, 1e30, -1e30
-        for j in range(-1, reach + 2):
-            v, u, kind = y, x, OWN if j < 0 else NEIGHBOUR if j < reach else PHOTONS + j - reach
-            if kind == NEIGHBOUR:
-                v, u = y + stencil[j, 0], x + stencil[j, 1]
-                if not (
-                    0 <= v < rows
-                    and 0 <= u < columns
-                    and presences[v, u] > LIKELY
-                    and count < first + MOST - 2
-                ):
-                    continue
-            slope_y, slope_x = (slopes_y[v, u], slopes_x[v, u]) if kind <= NEIGHBOUR else (level, level)
-            delay = delays[v, u] + slope_y * np.float32(y - v) + slope_x * np.float32(x - u)
-            if kind > NEIGHBOUR:
-                delay = maps.peak[y, x] if kind == PHOTONS else np.float32((low + high) / 2)
-            is_new = True
-            for other in range(first, count):
-                is_new &= abs(delay - planes[other, 0]) > DISTINCT * width
-            if not (high - low > 2 * DISTINCT * width if kind == BETWEEN else is_new):
-                continue
-            label = label_of[min(max(int(delay + 0.5), 0), len(label_of) - 1)]
-            support = ratios[y, x, label] if label >= 0 else 0.0
-            if kind == PHOTONS and support < best + SURPRISE:
-                continue
-            numbers[count, 0], numbers[count, 1], numbers[count, 2] = owner, v * columns + u, kind
-            planes[count, 0], planes[count, 1], planes[count, 2] = delay, slope_y, slope_x
-            if kind <= NEIGHBOUR and presences[v, u] > LIKELY:
-                low, high = min(low, delay), max(high, delay)
-            best = max(best, support)
-            count += 1
-        for row in range(first, count):
-            planes[row, 3] = max(high - low, 0)
-    return count
 
 
 @kernel
@@ -228,6 +96,8 @@ def _describe(
     apart, move, precision, presence, support, held, brighter = np.empty((7, FAR), np.float32)
     nearness = (1 / np.sum(stencil**2, axis=1)).astype(np.float32)
     out = np.zeros(FEATURES - SCAN_FEATURES, np.float32)
+    # For each neighbour: how near it lies to the plane, how its photons favour the plane, and how far they
+    # would move it. For the nearest: where it lies, its brightness, and whether it would change surface.
     alike, favours, residual, offset = out, out[FAR:], out[FAR + MIDDLE :], out[FAR + 2 * MIDDLE :]
     contrast, prefers, own = offset[NEAR:], offset[2 * NEAR :], offset[3 * NEAR :]
 
