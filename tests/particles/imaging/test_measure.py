@@ -53,6 +53,7 @@ def test_axes_and_angles(background, centre):
         lambda frame: (255 * frame).astype(np.uint8),
         lambda frame: (65535 * frame).astype(">u2"),
         lambda frame: np.dstack([frame, frame, frame, np.ones(SHAPE)]),
+        lambda frame: frame.astype(np.float16),
         lambda frame: frame[None],
         lambda frame: iter([frame]),
     ],
@@ -73,6 +74,13 @@ def test_heavy_noise():
 def test_overlaps_are_split():
     chain = [(100, 100, 30, 22, 0.3), (140, 95, 20, 15, 1.2), (65, 110, 16, 12, 2.0)]
     assert_finds(measure(render(chain)), chain, 1)
+
+
+def test_packed_cubes_do_not_bulge_into_each_other(rng):
+    inner = np.pad(np.ones((37, 37)), (1, 2))
+    frame = 200 - 130 * gaussian_filter(np.pad(np.tile(inner, (4, 4)), 30), 1)
+    table = measure(rng.normal(frame, 2)).table()
+    assert len(table) == 16 and 37**2 * 0.93 < table.area.min() < table.area.max() < 40**2
 
 
 def test_a_wobbling_bubble_stays_whole():

@@ -15,8 +15,7 @@ from . import contours
 
 SMALLEST = 3.0  # A tolerance: pixels across. Below this, an outline shows the blur and not the particle.
 DENSE = 0.3  # The cover beyond which particles pack or pile up, and no longer overlap at random.
-MERGED = 0.6  # Of its own radius. In drawn swarms, a shadow so near to a larger one's outline merges with it.
-SPOILING = 4  # There, a smaller shadow spoils an outline with this power of their ratio of sizes.
+MERGED = 0.4  # Of its own radius. In drawn swarms, a shadow so near to another's outline merges with it.
 STILL = 0.2  # A tolerance: an outline stays put if its place and size change by less than this share of it.
 Name = tuple[int, int]  # Of an outline: its frame and its label.
 
@@ -142,9 +141,10 @@ def _are_worth_counting(confidence: Floats) -> Mask:
 
 
 def _chance_unhidden(points: Samples, view_area: float, is_marked: bool) -> Floats:
-    """A particle is lost when its centre lies in or just beside a larger one, as it may in a random swarm.
+    """A particle is lost when its centre lies in or just beside another, as it may in a random swarm.
 
-    Where none overlap, they are solids on one plane, and none is lost.
+    A smaller one does that harm in proportion to its area. Where none overlap, they are solids on one plane,
+    and none is lost.
     """
     from scipy.spatial import KDTree
 
@@ -157,7 +157,7 @@ def _chance_unhidden(points: Samples, view_area: float, is_marked: bool) -> Floa
     overlapping = np.mean(distance[:, 0] < 0.85 * (radius + radius[nearest[:, 0]]))
     cover = min(area.sum() / view_area, DENSE, overlapping)
     own, other = radius[:, None], np.quantile(radius, np.linspace(0.005, 0.995, 100))
-    harmful = (other + MERGED * own) ** 2 * np.minimum(other / own, 1) ** SPOILING
+    harmful = (other + MERGED * own) ** 2 * np.minimum(other / own, 1) ** 2
     return np.asarray((1 - cover) ** (harmful.mean(axis=1) / np.mean(other**2)))
 
 
