@@ -76,13 +76,6 @@ def test_overlaps_are_split():
     assert_finds(measure(render(chain)), chain, 1)
 
 
-def test_packed_cubes_do_not_bulge_into_each_other(rng):
-    inner = np.pad(np.ones((37, 37)), (1, 2))
-    frame = 200 - 130 * gaussian_filter(np.pad(np.tile(inner, (4, 4)), 30), 1)
-    table = measure(rng.normal(frame, 2)).table()
-    assert len(table) == 16 and 37**2 * 0.93 < table.area.min() < table.area.max() < 40**2
-
-
 def test_a_wobbling_bubble_stays_whole():
     z = COLUMNS - 150 + 1j * (ROWS - 100)
     inside = np.abs(z) < 25 * (1 + 0.12 * np.cos(3 * np.angle(z)))

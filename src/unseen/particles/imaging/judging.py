@@ -18,6 +18,8 @@ from .regions import Level, Region
 POINTS = 32
 OFFSETS = np.array([-1, -0.7, -0.45, -0.28, -0.15, -0.05, 0.05, 0.15, 0.28, 0.45, 0.7, 1, 1.4, 2])  # Outward.
 TOGETHER = 512  # Regions that are compared with each other, at most.
+# Shares of a radius: the errors of a measured point and of a grown one, and the misfit of what is no ellipse.
+MEASURED, GROWN, MISFIT = 0.002, 0.1, 0.03
 
 
 class Verdict(NamedTuple):
@@ -45,7 +47,24 @@ class Verdict(NamedTuple):
         angle = np.unwrap(np.angle(region.contour[order] - centre))
         onward = np.maximum.accumulate(angle) <= np.minimum.accumulate(angle[::-1])[::-1]
         kept = order[region.is_free[order] | (onward & (angle < angle[0] + 2 * np.pi))]
-        return np.asarray(whole[kept])
+        return _towards_an_ellipse(whole[kept], region.is_free[kept])
+
+
+def _towards_an_ellipse(points: Samples, is_seen: Mask) -> Samples:
+    """Move the hidden points onto the ellipse of the others, in so far as those lie on one."""
+    rays = (points - points.mean()) / points.std()
+    conic = np.c_[rays.real**2, rays.real * rays.imag, rays.imag**2, rays.real, rays.imag]
+
+    def stretch(hidden_weight: float) -> Floats:
+        """Fit conic @ terms = 1, and return the factor that takes each ray onto it."""
+        weight = np.where(is_seen, 1, hidden_weight)
+        terms = np.linalg.lstsq(conic * weight[:, None], weight)[0]
+        square, linear = conic[:, :3] @ terms[:3], conic[:, 3:] @ terms[3:]
+        return np.asarray(2 / (linear + np.sqrt(linear**2 + 4 * square.clip(0.1))))
+
+    misfit = np.std(np.log(stretch(MEASURED / GROWN)) * is_seen)
+    trust = ~is_seen / (1 + (misfit / MISFIT) ** 2)
+    return np.asarray(points.mean() + points.std() * rays * stretch((misfit + MEASURED) / GROWN) ** trust)
 
 
 def judge(levels: list[Level]) -> list[Verdict]:
