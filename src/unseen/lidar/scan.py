@@ -108,6 +108,7 @@ class Scan:
         *,
         bin_width: float | None = None,
         pulses: int | None = None,
+        may_be_scaled: bool = True,
     ) -> "Scan":
         """Take a cube of some shape a few rows at a time, so that it is never whole in memory."""
         rows, columns, bins = shape
@@ -126,7 +127,8 @@ class Scan:
         if counts.dtype.kind == "f" and (counts % 1).any():
             gain, kind = one_photon(counts, times, rows * columns * bins), "whole numbers"
         else:
-            gain, kind = whole_gain(counts, lengths, times, bins), "plain counts of photons"
+            gain = whole_gain(counts, lengths, times, bins) if may_be_scaled else 1
+            kind = "plain counts of photons"
         said = f"The histograms are not {kind}. Assumed, from their noise: one photon adds {gain:.4g}."
         notes = (note("scaled-counts", said),) * (gain != 1)
         starts = np.cumulative_sum(lengths, include_initial=True)

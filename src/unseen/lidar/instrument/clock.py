@@ -15,7 +15,7 @@ from ...core.types import Floats
 from ..model.histograms import histograms, whole_ticks
 from ..scan import Scan
 
-FINER = 0.5  # Pulse widths. No return has structure on a finer scale.
+FINER = 0.7  # Pulse widths. No return has structure on a finer scale.
 NEGLIGIBLE = 0.03  # The root mean square share by which ticks may differ and be left alone.
 PARTS = 8  # Of the record, most of which must show the pattern.
 

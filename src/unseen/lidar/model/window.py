@@ -21,7 +21,7 @@ from .histograms import exposure, steps_in, whole_ticks
 
 FINE = 32  # Samples of the pulse in one step.
 DEAD = 12  # Where neighbours see this many photons, none at all is a one in 100,000 chance.
-LEAST_WAITING = 0.1  # Fewer pulses than this share see few of the photons.
+LEAST_WAITING = 0.02  # Fewer pulses than this share see few of the photons.
 Table = TypeVar("Table")
 MERGE = 3  # Photons within a third of a step become one entry, at their mean time.
 

@@ -135,7 +135,7 @@ def _picoquant(path: Path, name: str | None, shape: tuple[int, int] | None) -> S
         for number in image.channels
     ]
     chosen = arrays.choose(channels, channels, name, "the scan")
-    scan = Scan.from_strips(chosen.load(), image.shape, bin_width=image.bin_width)
+    scan = Scan.from_strips(chosen.load(), image.shape, bin_width=image.bin_width, may_be_scaled=False)
     if not image.has_markers:
         said = note("no-markers", "The file has no scan markers. Assumed: each pixel took an equal time.")
         scan = replace(scan, notes=(said,))

@@ -8,7 +8,7 @@ from ...core.types import Floats, Mask
 from ..denoising.levels import Levels, final_background, hot, take_reading
 from ..denoising.reflectivity import denoise
 from ..model.intervals import gamma_interval
-from ..model.window import Window
+from ..model.window import FINE, Window
 from ..result import Surface
 from .breadth import breadth_of
 from .checking import Check, check_depths
@@ -37,8 +37,9 @@ def finish(layer: Layer) -> Finished:
         reflectivity *= np.maximum(1 + skirts / (reflectivity.sum(axis=2) + 1), 1)[..., None]
         stray = np.maximum(stray - skirts, 0)
         is_hot = hot(stray)
+    finest = FINEST * window.width if window.width > 0.5 else 1 / FINE  # A pulse within one tick has sharp sides.
     # The mean time of n photons from a broad return errs by its breadth over √n.
-    more = np.hypot(FINEST * window.width, 2 * breadth / np.sqrt(levels.reflectivity.sum(axis=2) + 1))
+    more = np.hypot(finest, 2 * breadth / np.sqrt(levels.reflectivity.sum(axis=2) + 1))
     low = depths.median - np.hypot(check.widening * (depths.median - depths.low), more)
     high = depths.median + np.hypot(check.widening * (depths.high - depths.median), more)
     if ambiguity := layer.rough.ambiguity:

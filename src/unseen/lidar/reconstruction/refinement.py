@@ -63,7 +63,7 @@ class Tile:
         self.scan_features = prior.scan_features(window, self.maps, self.evidence, allow_empty)
 
     def unsettled(self) -> Ints:
-        """Return the places that are in doubt, or beside one that took another surface in the last round."""
+        """Return the places that are in doubt, or beside one that moved far in the last round."""
         return np.flatnonzero(self.is_doubtful | maximum_filter(self.has_moved, 3))
 
     def update(self, places: Ints, network: Callable[..., Floats] = prior.ask_network) -> Floats:
@@ -87,7 +87,7 @@ class Tile:
         self.is_doubtful.flat[places] = np.maximum(share * found.presence, 1 - found.presence) < SETTLED
         self.has_moved[:] = False
         self.has_moved.flat[places] = (is_there != (maps.presence.flat[places] > 0.5)) | (
-            is_there & (abs(found.likeliest - maps.delay.flat[places]) > self.window.width)
+            is_there & (abs(found.likeliest - maps.delay.flat[places]) > self.window.width / 2)
         )
         maps.delay.flat[places], maps.sd.flat[places] = found.likeliest, found.sd
         maps.slope_y.flat[places], maps.slope_x.flat[places] = slope_y, slope_x

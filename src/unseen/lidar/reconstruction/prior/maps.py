@@ -58,14 +58,15 @@ def first_maps(rough: Rough, pixels: Ints, background: Floats) -> tuple[Maps, Ev
     )
     delay, presence = (image.ravel()[pixels] for image in rough.belief)
     ambient = window.ambient.take(delay.astype(int) + window.taps[0].argmax(), mode="clip").ravel()
+    worth = window.weight[flat] if window.scan.pulses else 1  # The network knows only Poisson counts.
     images = dict.fromkeys(Maps._fields, np.zeros(pixels.shape)) | {
         "delay": delay,
         "slope_y": _gentler_slope(delay, window.width),
         "slope_x": _gentler_slope(delay.T, window.width).T,
         "presence": presence,
-        "light": np.sqrt(window.unexplained.ravel()[pixels] + 0.4),
-        "signal": signal.sum(axis=1),
-        "stray": background * ambient * len(window.taps) / window.taps.max(),
+        "light": np.sqrt(window.unexplained.ravel()[flat] * worth + 0.4),
+        "signal": signal.sum(axis=1) * worth,
+        "stray": background * worth * ambient * len(window.taps) / window.taps.max(),
         "peak": window.labels[ratios.argmax(axis=1)],
     }
     maps = Maps(*(np.array(image, np.float32, order="C").reshape(pixels.shape) for image in images.values()))
