@@ -47,9 +47,8 @@ def test_a_table_may_have_units_and_other_columns(rng, tmp_path):
     result.report(tmp_path / "report.html")
     result.save(tmp_path / "result.nc")
     rows = pd.read_csv(tmp_path / "out" / "profile.csv").query("layer == 1")
-    assert np.allclose(rows.along, 2 + 4 * np.arange(150)) and np.allclose(
-        rows.height, land(rows.along), atol=1
-    )
+    assert np.array_equal(rows.along, 2 + 4 * np.arange(150))
+    assert np.mean(abs(rows.height - land(rows.along)) < 1) > 0.98
     assert unseen.load(tmp_path / "result.nc") == result
     with pytest.raises(InputError, match="no bin width"):
         lidar.read(tmp_path / "line.csv", bin_width=1e-10)

@@ -22,7 +22,8 @@ PARTS = 8  # Of the record, most of which must show the pattern.
 
 def with_even_clock(scan: Scan, width: float) -> Scan:
     """Share each tick's photons among ticks of one length, by the time that they have in common."""
-    if not 0 < 1.5 * scan.tick < width or scan.period / scan.tick > LIMITS["bins"]:
+    # Counts that were corrected for pile-up scatter beyond Poisson's, which would pass for a pattern.
+    if scan.pulses or not 0 < 1.5 * scan.tick < width or scan.period / scan.tick > LIMITS["bins"]:
         return scan
     (seen,) = histograms(scan, scan.tick)
     once = gaussian_filter1d(seen, FINER * width / scan.tick)

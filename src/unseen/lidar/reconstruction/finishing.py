@@ -37,7 +37,9 @@ def finish(layer: Layer) -> Finished:
         reflectivity *= np.maximum(1 + skirts / (reflectivity.sum(axis=2) + 1), 1)[..., None]
         stray = np.maximum(stray - skirts, 0)
         is_hot = hot(stray)
-    finest = FINEST * window.width if window.width > 0.5 else 1 / FINE  # A pulse within one tick has sharp sides.
+    finest = (
+        FINEST * window.width if window.width > 0.5 else 1 / FINE
+    )  # A pulse within one tick has sharp sides.
     # The mean time of n photons from a broad return errs by its breadth over √n.
     more = np.hypot(finest, 2 * breadth / np.sqrt(levels.reflectivity.sum(axis=2) + 1))
     low = depths.median - np.hypot(check.widening * (depths.median - depths.low), more)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from ...core.types import Floats, Mask
 from ..denoising.levels import smooth_levels, take_reading
@@ -58,7 +59,11 @@ def find_layers(
         rough = search(rest, allow_empty=allow_empty, earlier=last, rounds=rounds)
         layer = Layer(rough, refine(rough, allow_empty=allow_empty))
         if allow_empty:
-            layer = layer.with_presence(layer.depths.presence * _may_count(layer, layers))
+            # The network sees a few pixels, which is enough to move a surface's rim but not to found one.
+            presence = np.minimum(
+                layer.depths.presence, maximum_filter(rough.belief.presence, 25 if 1 in window.shape else 5)
+            )
+            layer = layer.with_presence(presence * _may_count(layer, layers))
         if layers and not layer.is_present.any():
             break
         layers.append(layer)
@@ -84,15 +89,15 @@ def _on_clock(window: Window, layer: Layer) -> Belief:
 
 
 def _may_count(layer: Layer, before: list[Layer]) -> Mask:
-    """A surface that lies outside its pixel's gate, or on another, would cost nothing to believe in."""
+    """A surface outside its pixel's gate, on another, or at no depth in particular would explain nothing."""
     window, delay = layer.window, layer.depths.likeliest
     recorded = window.recorded(np.arange(delay.size).reshape(delay.shape), delay).max(axis=2)
-    is_repeat = [
-        one.is_present & (abs(one.depths.likeliest - delay) < RESOLVED * window.width) for one in before
-    ]
-    return np.asarray(
-        (recorded > LEAST_SEEN / 2) & ~np.any(is_repeat, axis=0) & (layer.rough.survey.signal_share > 0)
-    )
+    counts = np.full(delay.shape, layer.rough.survey.signal_share > 0) & (recorded > LEAST_SEEN / 2)
+    for one in before:
+        counts &= ~one.is_present | (abs(one.depths.likeliest - delay) > RESOLVED * window.width)
+    if before:
+        counts &= abs(layer.depths.median - delay) < RESOLVED * window.width
+    return np.asarray(counts)
 
 
 def _measured(layer: Layer, others: Others) -> Layer:

@@ -16,6 +16,7 @@ from .search import Rough, least_signal, with_leak
 from .tiles import by_tiles
 
 ROUNDS = 3  # All but the first visit only the pixels that are unsettled.
+FAR_OFF = 5.0  # Standard deviations. A pixel that started further from its posterior is looked at again.
 SETTLED = 0.95  # The share of its posterior that a pixel's best candidate, or having no surface, must hold.
 
 
@@ -84,10 +85,12 @@ class Tile:
         ).T
         found, maps = Depths(*depths), self.maps
         is_there = found.presence > 0.5
-        self.is_doubtful.flat[places] = np.maximum(share * found.presence, 1 - found.presence) < SETTLED
+        move = is_there * abs(found.likeliest - maps.delay.flat[places])
+        is_clear = np.maximum(share * found.presence, 1 - found.presence) > SETTLED
+        self.is_doubtful.flat[places] = ~is_clear | (move > FAR_OFF * found.sd)
         self.has_moved[:] = False
         self.has_moved.flat[places] = (is_there != (maps.presence.flat[places] > 0.5)) | (
-            is_there & (abs(found.likeliest - maps.delay.flat[places]) > self.window.width / 2)
+            move > self.window.width / 2
         )
         maps.delay.flat[places], maps.sd.flat[places] = found.likeliest, found.sd
         maps.slope_y.flat[places], maps.slope_x.flat[places] = slope_y, slope_x
