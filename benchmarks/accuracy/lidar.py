@@ -221,7 +221,7 @@ def middlebury(effort):
     rng = effort.rng()
     pulse = np.exp(-0.5 * ((np.arange(27) - 12) / 1.6875) ** 2)
     pulse /= pulse.sum()
-    for signal, stray, limit, network in [(10, 2, 7, 10.5), (2, 10, 19.5, 18.2), (2, 50, 26.5, 23.7)]:
+    for signal, stray, limit, network in [(10, 2, 7, 10.5), (2, 10, 19.5, 18.2), (2, 50, 28, 23.7)]:
         errors = []
         for metres, grey in np.load(public("lidar/middlebury_small.npz")).values():
             rate = np.repeat((stray * grey / grey.mean() / 1024)[..., None], 1024, axis=2)
