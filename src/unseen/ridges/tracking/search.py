@@ -96,7 +96,9 @@ class PitchSearch:
         amplitude = self.base.scale * ((chance > 0.5) * np.sqrt(total) + 1e-30)
         comb = np.outer(columns, np.arange(2, HARMONICS + 1, 0.5)).round().astype(int)
         teeth = np.take_along_axis(power, comb.clip(0, power.shape[1] - 1), 1)
-        overtones = np.average(np.sum(teeth[:, ::2] - teeth[:, 1::2], axis=1) / (total + 1e-30), 0, amplitude)
+        shares = np.sum(teeth[:, ::2] - teeth[:, 1::2], axis=1) / (total + 1e-30)
+        # The median, since a voice above a pure tone crosses its overtones now and then.
+        overtones = np.quantile(shares, 0.5, weights=amplitude, method="inverted_cdf")
         loudness = amplitude.mean() * np.sqrt(np.r_[1, overtones].clip(PURE**2))
         overall = np.average(chance, weights=np.sqrt(power.sum(axis=1)) + 1e-30)
         return Survey(float(overall), loudness, pitch, amplitude)
