@@ -16,6 +16,7 @@ from ..core.types import Ints
 from .arrays import Variable
 
 STRIP_BINS = 100_000_000  # Decoded at once. The whole cube would mostly hold zeros.
+SDT_COMPRESSED = 0x5000  # The bits of a block's type that mark ZIP and LZ4.
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,10 @@ def _sdt_blocks(path: Path) -> list[tuple[Ints, float]]:
     from sdtfile import SdtFile
 
     with parsing("a Becker & Hickl file"), SdtFile(readable(path)) as file:
+        for header in file.block_headers:  # sdtfile would pad a block that is cut short with zeros.
+            is_compressed = int(header.block_type) & SDT_COMPRESSED
+            if not is_compressed and int(header.data_offs) + int(header.block_length) > path.stat().st_size:
+                raise InputError("The file is truncated: it holds less than its header declares.")
         return [
             (part, float(times[1] - times[0]))
             for block, times in zip(file.data, file.times, strict=True)
